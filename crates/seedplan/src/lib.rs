@@ -44,6 +44,7 @@ pub mod sparse;
 pub mod store;
 pub mod testlist;
 pub mod watch;
+mod weighting;
 
 pub use cost::{Cost, CostUnit};
 pub use error::{BadFile, Error, Result};
@@ -51,3 +52,4 @@ pub use model::Model;
 pub use names::{BuildId, CycleId, Id, KindId, Names, PointId, RunId, TestId};
 pub use point_set::PointSet;
 pub use selection::{Filter, Selection, names_matching};
+pub use weighting::Weighting;
