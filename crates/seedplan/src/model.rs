@@ -214,28 +214,29 @@ impl Model {
 
     /// For each of these points, the test whose single run is most likely to hit it, and that chance.
     pub fn best_tests(&self, points: &[PointId]) -> Vec<Option<(TestId, f64)>> {
-        let shares = points.iter().enumerate().flat_map(|(place, &point)| {
-            self.mixture(point).iter().map(move |&(column, share)| (column as usize, (place, share)))
+        let mut wanted = fixedbitset::FixedBitSet::with_capacity(self.mixtures.len());
+        wanted.extend(points.iter().map(|point| self.group_of[point.index()] as usize));
+        let groups: Vec<usize> = wanted.ones().collect();
+        let shares = groups.iter().enumerate().flat_map(|(place, &group)| {
+            self.mixtures[group].iter().map(move |&(column, share)| (column as usize, (place, share)))
         });
-        let mut wanted = fixedbitset::FixedBitSet::with_capacity(self.matrix.columns());
-        wanted.extend(shares.clone().map(|(column, _)| column));
         let owners = Rows::grouped(self.matrix.columns(), shares);
-        let rates_by_test = self.matrix.map_tests(|test| {
-            let mut rates = foldhash::HashMap::<usize, f64>::default();
-            for (column, rate) in self.matrix.entries(test).filter(|&(column, _)| wanted.contains(column)) {
-                owners[column].iter().for_each(|&(place, share)| *rates.entry(place).or_default() += share * rate);
+        let (mut best, mut rates, mut hit) = (vec![None; self.mixtures.len()], vec![0.0; groups.len()], Vec::new());
+        for test in 0..self.matrix.tests() {
+            for (column, rate) in self.matrix.entries(test) {
+                for &(place, share) in &owners[column] {
+                    hit.extend((rates[place] == 0.0).then_some(place));
+                    rates[place] += share * rate;
+                }
             }
-            rates
-        });
-        let mut best = vec![None; points.len()];
-        for (test, rates) in rates_by_test.into_iter().enumerate() {
-            for (place, rate) in rates {
-                if best[place].is_none_or(|(_, highest)| rate > highest) {
-                    best[place] = Some((TestId::at(test), rate));
+            for place in hit.drain(..) {
+                let (best, rate) = (&mut best[groups[place]], std::mem::take(&mut rates[place]));
+                if rate > best.map_or(0.0, |(_, highest)| highest) {
+                    *best = Some((TestId::at(test), rate));
                 }
             }
         }
-        best
+        points.iter().map(|point| best[self.group_of[point.index()] as usize]).collect()
     }
 
     /// A point's group and weight, unless it is newer than the model.

@@ -174,7 +174,7 @@ impl<I: Id> Index<I> for Names<I> {
 }
 
 /// A sort key that puts `seed2` before `seed10`.
-pub(crate) fn natural_key(name: &str) -> Vec<u8> {
+pub fn natural_key(name: &str) -> Vec<u8> {
     let mut key = Vec::with_capacity(name.len() + 4);
     for part in name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
         if part[0].is_ascii_digit() {

@@ -76,7 +76,8 @@ pub fn at_risk(model: &Model, before: &[f64], after: &[f64], least: f64, limit: 
     (falling().count(), prospects(model, after, &lowest(falling(), change, limit)))
 }
 
-fn prospects(model: &Model, chances: &[f64], points: &[PointId]) -> Vec<Prospect> {
+/// The prospects of some points, given the `chances` of all.
+pub fn prospects(model: &Model, chances: &[f64], points: &[PointId]) -> Vec<Prospect> {
     let prospect = |(&point, best_test): (&PointId, _)| Prospect {
         point,
         chance: chances[point.index()],

@@ -32,7 +32,7 @@ fn step_by_step(
         if problem.first_step_only {
             return state.draft.runs;
         }
-        problem.report(&state.draft, watch);
+        state.report(watch);
     }
 }
 

@@ -90,7 +90,7 @@ pub(super) fn finish(mut state: State) -> Vec<u64> {
 pub(super) fn solve(problem: &Problem, watch: &Watch) -> Vec<u64> {
     let mut state = State::new(problem, problem.start());
     extend(&mut state, &problem.candidates(), |state, _| {
-        problem.report(&state.draft, watch);
+        state.report(watch);
         true
     });
     finish(state)

@@ -1,9 +1,9 @@
 //! A model with its limits, and the bookkeeping of a plan against them.
 
+use super::race::Trace;
 use super::{MAX_RUNS, Request};
 use crate::error::{Result, invalid};
 use crate::root::least_whole;
-use crate::watch::Watch;
 use crate::{Cost, Model};
 
 /// Lets three runs at 0.1 fit a limit of 0.3.
@@ -29,6 +29,8 @@ pub(super) struct Problem<'a> {
     pub slack: f64,
     /// Whether the future-aware algorithms stop after their first choice.
     pub first_step_only: bool,
+    /// Where the algorithms that go step by step record their progress.
+    pub trace: Option<&'a Trace>,
 }
 
 /// A plan with its totals.
@@ -72,8 +74,18 @@ impl<'a> Problem<'a> {
         let (runs, cost) = (runs.unwrap_or(MAX_RUNS), cost.map_or(f64::INFINITY, |cost| cost * (1.0 + COST_TOLERANCE)));
         let price = |each: &f64| (1.0 / runs.max(1) as f64).max(each / cost).min(f64::MAX);
         let prices = model.costs().iter().map(price).collect();
-        let problem =
-            Self { model, runs, cost, min, max, prices, earlier: &request.earlier, slack, first_step_only: false };
+        let problem = Self {
+            model,
+            runs,
+            cost,
+            min,
+            max,
+            prices,
+            earlier: &request.earlier,
+            slack,
+            first_step_only: false,
+            trace: None,
+        };
         let start = problem.start();
         if !problem.allows(&start) {
             invalid!(
@@ -146,9 +158,5 @@ impl<'a> Problem<'a> {
     /// The share of the budget that a plan has used.
     pub fn spent(&self, draft: &Draft) -> f64 {
         (draft.total as f64 / self.runs as f64).max(draft.cost / self.cost)
-    }
-
-    pub fn report(&self, draft: &Draft, watch: &Watch) {
-        watch.reach((self.spent(draft) * PROGRESS_STEPS as f64) as u64);
     }
 }

@@ -1,8 +1,9 @@
 //! A plan under construction, with what it still misses. Adding or removing a run touches one row.
 
-use super::problem::{Draft, Problem};
+use super::problem::{Draft, PROGRESS_STEPS, Problem};
 use crate::kernel::{self, decay};
 use crate::model::as_reals;
+use crate::watch::Watch;
 
 /// Smaller chances become 0, because subnormal numbers are slow.
 const NEGLIGIBLE: f64 = 1e-250;
@@ -33,6 +34,14 @@ impl<'a> State<'a> {
 
     pub fn total_missed(&self) -> f64 {
         kernel::total(&self.missed)
+    }
+
+    /// Says that one more step is done.
+    pub fn report(&self, watch: &Watch) {
+        watch.reach((self.problem.spent(&self.draft) * PROGRESS_STEPS as f64) as u64);
+        if let Some(trace) = self.problem.trace {
+            trace.record(self);
+        }
     }
 
     pub fn room(&self, test: usize) -> u64 {
