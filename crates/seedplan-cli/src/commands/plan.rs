@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use seedplan::plan::{self, Algorithm, Currency, Goal, Plan, Request};
 use seedplan::store::Window;
-use seedplan::{Cost, Error, curve};
+use seedplan::{Cost, Error, Model, curve};
 use serde::Serialize;
 
 use super::compare::Comparison;
@@ -13,6 +13,7 @@ use super::curve::BudgetCurve;
 use super::forecast::Forecast;
 use super::present::Present;
 use super::shortfall;
+use crate::costs::Costs;
 use crate::handover::HandoverArgs;
 use crate::input::{Input, InputArgs, ModelArgs, choice};
 use crate::limits::LimitArgs;
@@ -33,6 +34,28 @@ use crate::text::{amount, counted, percent};
                   seedplan plan regression/ --include user --coverage 75"
 )]
 pub struct Args {
+    #[command(flatten)]
+    aim: AimArgs,
+    /// Show coverage against budget, where it flattens, and which tests have saturated
+    #[arg(long, conflicts_with_all = ["compare", "coverage", "each"], help_heading = "Budget or goal")]
+    curve: bool,
+    /// Lay all algorithms side by side
+    #[arg(long, conflicts_with_all = ["algorithm", "coverage", "each"], help_heading = "Algorithm")]
+    compare: bool,
+
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    handover: HandoverArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+/// The flags that say what to plan for. `report` takes them too.
+#[derive(clap::Args)]
+pub struct AimArgs {
     /// The most runs in all
     #[arg(long, value_name = "N", help_heading = "Budget or goal")]
     runs: Option<u64>,
@@ -59,12 +82,9 @@ pub struct Args {
     /// Plan for the points that the store's last N cycles missed
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Budget or goal")]
     covered_last: Option<u32>,
-    /// Show coverage against budget, where it flattens, and which tests have saturated
-    #[arg(long, conflicts_with_all = ["compare", "coverage", "each"], help_heading = "Budget or goal")]
-    curve: bool,
 
     #[command(flatten)]
-    limits: LimitArgs,
+    pub limits: LimitArgs,
 
     /// How to find the plan
     #[arg(long, default_value = "convex", help_heading = "Algorithm")]
@@ -73,18 +93,16 @@ pub struct Args {
     /// Earlier plans, from which the learned algorithm takes the future
     #[arg(long, value_name = "PLAN", num_args = 1.., help_heading = "Algorithm")]
     earlier: Vec<PathBuf>,
-    /// Lay all algorithms side by side
-    #[arg(long, conflicts_with_all = ["algorithm", "coverage", "each"], help_heading = "Algorithm")]
-    compare: bool,
+}
 
-    #[command(flatten)]
-    input: InputArgs,
-    #[command(flatten)]
-    model: ModelArgs,
-    #[command(flatten)]
-    handover: HandoverArgs,
-    #[command(flatten)]
-    output: OutputArgs,
+/// What those flags ask for.
+pub struct Aim {
+    pub request: Request,
+    /// The plan in use today, where `--plan` or `--tests` gives one.
+    pub present: Option<Vec<u64>>,
+    listed: Option<Listed>,
+    /// The points that recent runs covered, which no longer count.
+    pub already_covered: usize,
 }
 
 /// Parses `95` or `95%` as 0.95.
@@ -101,26 +119,20 @@ fn probability(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: &Args) -> Result<()> {
     let mut input = args.input.load()?;
-    let already_covered = args.discount_covered(&mut input)?;
-    let present = args.present.as_ref().map(|path| input.read_plan(path)).transpose()?;
-    let listed = args.limits.listed(&mut input, args.handover.writes_list())?;
-    let present = present.or_else(|| listed.as_ref()?.present(&input));
-    let mut request = args.request(&mut input, listed.as_ref())?;
+    let Aim { mut request, present, listed, already_covered } =
+        args.aim.read(&args.input, &mut input, args.handover.writes_list())?;
     args.protect(&input)?;
     let model = input.model(&args.model)?;
-    if request.goal == Goal::Most && request.runs.is_none() && request.cost.is_none() {
+    if args.aim.is_open() {
         // The budget is what is spent today, or else what the history took.
         let spent =
             present.clone().unwrap_or_else(|| input.samples().iter().map(|(runs, failed)| runs + failed).collect());
-        match request.currency {
-            Currency::Cost => request.cost = Some(model.cost_of(&spent)),
-            Currency::Runs => request.runs = Some(spent.iter().sum()),
-        }
+        request = with_budget_of(&spent, &model, &request);
         if present.is_none() && spent.iter().all(|&runs| runs == 0) {
             bail!("there are no past runs to take a budget from; give --runs or --cost");
         }
     }
-    args.limits.grant_trials(&mut input, &model, &mut request, present.as_deref().unwrap_or_default())?;
+    args.aim.limits.grant_trials(&mut input, &model, &mut request, present.as_deref().unwrap_or_default())?;
     if args.compare {
         let contenders = watched(|watch| plan::compare(&model, &request, watch))?;
         return args.output.show(&Comparison::new(&input, &model, &contenders), &input.notes);
@@ -137,41 +149,60 @@ pub fn run(args: &Args) -> Result<()> {
     if args.handover.prints_commands() && args.output.path().is_none() {
         return Ok(());
     }
-    let budget = budget_of(&plan, &request);
+    let budget = budget_of(&plan, &model, &request);
     let mut forecast = Forecast::new(&input, &model, &plan.runs, &budget)?;
     let present = present.map(|present| {
         forecast.set_present(&present);
         watched(|watch| Present::new(&input, &model, &present, &plan.runs, &budget, watch))
     });
-    let (Plan { bound, gap, optimal, .. }, Request { goal, currency, .. }) = (plan, &request);
-    let (algorithm, goal, currency) = (request.algorithm.name(), *goal, *currency);
-    let planned = Planned { algorithm, bound, gap, optimal, already_covered, present, forecast, goal, currency };
+    let (algorithm, goal, proof) = (request.algorithm.name(), request.goal, proof(&plan, &request, forecast.costs));
+    let Plan { bound, gap, optimal, .. } = plan;
+    let planned = Planned { algorithm, bound, gap, optimal, already_covered, present, forecast, goal, proof };
     args.output.show(&planned, &input.notes)
 }
 
 impl Args {
+    /// Refuses to write over anything that was read.
+    fn protect(&self, input: &Input) -> Result<()> {
+        let inputs = self.aim.paths(&self.input, input);
+        self.output.protect(inputs.iter().cloned())?;
+        self.handover.check(&self.output, &inputs)
+    }
+}
+
+impl AimArgs {
+    /// Whether neither a budget nor a goal is given.
+    pub fn is_open(&self) -> bool {
+        self.runs.is_none() && self.cost.is_none() && self.coverage.or(self.each).is_none()
+    }
+
+    /// Reads the files that these flags name, which may add tests to `input`.
+    pub fn read(&self, source: &InputArgs, input: &mut Input, writes_list: bool) -> Result<Aim> {
+        let already_covered = self.discount_covered(source, input)?;
+        let present = self.present.as_ref().map(|path| input.read_plan(path)).transpose()?;
+        let listed = self.limits.listed(input, writes_list)?;
+        let present = present.or_else(|| listed.as_ref()?.present(input));
+        Ok(Aim { request: self.request(source, input, listed.as_ref())?, present, listed, already_covered })
+    }
+
     /// Takes the points that recent runs covered out of the goal, and returns how many they are.
-    fn discount_covered(&self, input: &mut Input) -> Result<usize> {
+    fn discount_covered(&self, source: &InputArgs, input: &mut Input) -> Result<usize> {
         let window = self.covered_last.map(|last| Window { since: None, last: Some(last as usize) });
         if self.covered.is_empty() && window.is_none() {
             return Ok(0);
         }
-        let recent = self.input.read(&self.covered, window, &mut input.notes)?;
+        let recent = source.read(&self.covered, window, &mut input.notes)?;
         Ok(input.selection.discount_covered(&input.history, &recent)?)
     }
 
-    /// Refuses to write over anything that was read.
-    fn protect(&self, input: &Input) -> Result<()> {
-        let inputs =
-            [self.input.paths(), input.plan_files.clone(), self.limits.paths().collect(), self.covered.clone()]
-                .concat();
-        self.output.protect(inputs.iter().cloned())?;
-        self.handover.check(&self.output, &inputs)
+    /// Every file that was read.
+    pub fn paths(&self, source: &InputArgs, input: &Input) -> Vec<PathBuf> {
+        [source.paths(), input.plan_files.clone(), self.limits.paths().collect(), self.covered.clone()].concat()
     }
 
-    fn request(&self, input: &mut Input, listed: Option<&Listed>) -> Result<Request> {
+    fn request(&self, source: &InputArgs, input: &mut Input, listed: Option<&Listed>) -> Result<Request> {
         let earlier = self.earlier.iter().map(|path| input.read_plan(path)).collect::<Result<_>>()?;
-        let (min, max) = self.limits.read(input, listed, &self.input.files.tables())?;
+        let (min, max) = self.limits.read(input, listed, &source.files.tables())?;
         let unit = input.history.cost_unit();
         Ok(Request {
             goal: self.coverage.map(Goal::Coverage).or(self.each.map(Goal::Each)).unwrap_or_default(),
@@ -187,13 +218,31 @@ impl Args {
 }
 
 /// The budget on which a plan is compared with equal seeds: the one given, or else what its goal took.
-fn budget_of(plan: &Plan, request: &Request) -> Request {
-    let (runs, cost) = match (request.goal, request.currency) {
-        (Goal::Most, _) => (request.runs, request.cost),
-        (_, Currency::Runs) => (Some(plan.total_runs()), None),
-        (_, Currency::Cost) => (None, Some(plan.cost)),
+pub fn budget_of(plan: &Plan, model: &Model, request: &Request) -> Request {
+    if request.goal == Goal::Most { request.clone() } else { with_budget_of(&plan.runs, model, request) }
+}
+
+/// A request for the most coverage that the price of `spent` can buy.
+pub fn with_budget_of(spent: &[u64], model: &Model, request: &Request) -> Request {
+    let (runs, cost) = match request.currency {
+        Currency::Runs => (Some(spent.iter().sum()), None),
+        Currency::Cost => (None, Some(model.cost_of(spent))),
     };
-    Request { runs, cost, ..request.clone() }
+    Request { goal: Goal::Most, runs, cost, ..request.clone() }
+}
+
+/// How far from the best possible a plan can be, as a sentence.
+pub fn proof(plan: &Plan, request: &Request, costs: Costs) -> String {
+    let (bound, gap) = (plan.bound, percent(plan.gap));
+    match (request.goal, request.currency) {
+        (Goal::Most, _) if plan.optimal => "Proven: no plan within the budget does better.".into(),
+        (Goal::Most, _) => format!("Proven: no plan within the budget expects over {}, a gap of {gap}.", amount(bound)),
+        _ if plan.optimal => "Proven: no cheaper plan reaches the goal.".into(),
+        (_, Currency::Runs) => {
+            format!("Proven: the goal takes at least {}, a gap of {gap}.", counted(bound as u64, "run"))
+        }
+        (_, Currency::Cost) => format!("Proven: the goal costs at least {}, a gap of {gap}.", costs.text(bound)),
+    }
 }
 
 #[derive(Serialize)]
@@ -210,7 +259,7 @@ struct Planned<'a> {
     #[serde(skip)]
     goal: Goal,
     #[serde(skip)]
-    currency: Currency,
+    proof: String,
 }
 
 impl Answer for Planned<'_> {
@@ -228,20 +277,7 @@ impl Answer for Planned<'_> {
             );
         }
         lines.extend(self.present.iter().map(|present| present.headline(&self.forecast)));
-        let gap = percent(self.gap);
-        lines.push(match (self.goal, self.currency) {
-            (Goal::Most, _) if self.optimal => "Proven: no plan within the budget does better.".into(),
-            (Goal::Most, _) => {
-                format!("Proven: no plan within the budget expects over {}, a gap of {gap}.", amount(self.bound))
-            }
-            _ if self.optimal => "Proven: no cheaper plan reaches the goal.".into(),
-            (_, Currency::Runs) => {
-                format!("Proven: the goal takes at least {}, a gap of {gap}.", counted(self.bound as u64, "run"))
-            }
-            (_, Currency::Cost) => {
-                format!("Proven: the goal costs at least {}, a gap of {gap}.", self.forecast.costs.text(self.bound))
-            }
-        });
+        lines.push(self.proof.clone());
         [vec![lines.join("\n")], self.forecast.details(), self.present.iter().map(Present::risks).collect()].concat()
     }
 

@@ -24,17 +24,25 @@ struct Document<'a> {
 
 /// Always fails, with [`Unreachable`]. An output file is left as it was.
 pub fn report(input: &Input, goal: Goal, shortfall: &Shortfall, output: &OutputArgs) -> Result<()> {
-    let document = Document {
+    if output.json {
+        output::print(&output::json(&document(input, shortfall), &input.notes)?)?;
+    }
+    Err(explain(input, goal, shortfall).into())
+}
+
+fn document<'a>(input: &'a Input, shortfall: &Shortfall) -> Document<'a> {
+    Document {
         goal_reached: false,
         reachable: shortfall.reachable,
         needed_runs: shortfall.needed.map(|(runs, _)| runs),
         needed_cost: shortfall.needed.map(|(_, cost)| cost),
         points_in_the_way: shortfall.obstacles,
         worst: shortfall.worst.iter().map(|&point| HardPoint::new(input, point)).collect(),
-    };
-    if output.json {
-        output::print(&output::json(&document, &input.notes)?)?;
     }
+}
+
+/// What can be reached instead, and what stands in the way.
+pub fn explain(input: &Input, goal: Goal, shortfall: &Shortfall) -> Unreachable {
     let reachable = percent(shortfall.reachable);
     let mut message = match goal {
         Goal::Coverage(share) if shortfall.reachable >= share - 1e-9 => {
@@ -56,9 +64,9 @@ pub fn report(input: &Input, goal: Goal, shortfall: &Shortfall, output: &OutputA
         message += ", compare with --estimator raw";
     }
     if shortfall.obstacles == 0 {
-        return Err(Unreachable(message + ".").into());
+        return Unreachable(message + ".");
     }
-    let worst = HardPoint::table(&document.worst[..document.worst.len().min(HARDEST)]);
+    let worst = HardPoint::table(&document(input, shortfall).worst[..shortfall.worst.len().min(HARDEST)]);
     message += &format!(", or --exclude what stands in the way ({}):\n{worst}", counted(shortfall.obstacles, "point"));
-    Err(Unreachable(message).into())
+    Unreachable(message)
 }
