@@ -11,7 +11,6 @@ use crate::input::choice;
 use crate::output::Notes;
 use crate::text::counted;
 
-const DEFAULT_STORE: &str = ".seedplan/history.db";
 const DAY_ORDERS: &[(&str, DayOrder)] = &[("day-first", DayOrder::DayFirst), ("month-first", DayOrder::MonthFirst)];
 
 #[derive(clap::Args)]
@@ -95,11 +94,14 @@ pub struct StoreArgs {
     /// The file that keeps imported history [default: .seedplan/history.db]
     #[arg(long, value_name = "PATH")]
     store: Option<PathBuf>,
+    /// Where seedplan.toml says that the store is
+    #[arg(long, value_name = "PATH", default_value = ".seedplan/history.db", hide = true)]
+    usual_store: PathBuf,
 }
 
 impl StoreArgs {
     pub fn path(&self) -> &Path {
-        self.store.as_deref().unwrap_or(Path::new(DEFAULT_STORE))
+        self.store.as_ref().unwrap_or(&self.usual_store)
     }
 
     pub fn is_given(&self) -> bool {

@@ -85,6 +85,9 @@ impl HandoverArgs {
             input.notes.add(format!("--seed {seed} gives these commands again"));
             seed
         });
+        if self.command.iter().any(|word| word.contains("{dir}")) {
+            input.notes.add("only `run` fills in {dir}; here, write a folder such as out/{test}/{seed}".into());
+        }
         let seeds = FreshSeeds::new(seed, input.history.runs().iter().filter_map(|run| run.seed.as_deref()));
         let plan: Vec<_> = input.history.tests().iter().map(|(_, name)| name).zip(plan.iter().copied()).collect();
         Ok(template.script(&plan, seeds)?)

@@ -4,17 +4,20 @@ mod commands;
 mod costs;
 mod files;
 mod handover;
+#[cfg(test)]
+mod help_tests;
 mod input;
 mod limits;
 mod listed;
 mod output;
 mod progress;
+mod settings;
 mod text;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Large inputs spend much of their time in page faults and TLB misses, which this allocator's huge pages avoid.
 #[global_allocator]
@@ -56,6 +59,10 @@ enum Command {
     Cycles(commands::cycles::Args),
     /// Write the store as CSV tables
     Export(commands::export::Args),
+    /// Print a script that makes a shell complete commands and flags
+    Completions(commands::completions::Args),
+    /// Print a man page, or write them all
+    Man(commands::man::Args),
 }
 
 /// An error that ends with exit status 3: the request was sound, but its goal cannot be reached.
@@ -70,26 +77,43 @@ impl std::fmt::Display for Unreachable {
 
 impl std::error::Error for Unreachable {}
 
+/// Every command with its flags.
+fn definition() -> clap::Command {
+    settings::with_flags(Cli::command())
+}
+
+/// The command lines that end a command's help.
+fn examples(command: &clap::Command) -> Vec<String> {
+    let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    help.lines().filter_map(|line| line.strip_prefix("  ")).map(String::from).collect()
+}
+
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    run().unwrap_or_else(|error| {
+        let message: Vec<_> = format!("{error:#}").lines().map(text::printable).collect();
+        // With standard error closed there is nobody to tell.
+        _ = writeln!(std::io::stderr(), "error: {}", message.join("\n"));
+        ExitCode::from(if error.is::<Unreachable>() { 3 } else { 2 })
+    })
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    let cli = definition();
+    let line = settings::applied(&cli, std::env::args_os().collect())?;
+    let result = match Cli::from_arg_matches(&cli.get_matches_from(line))?.command {
         Command::Plan(args) => commands::plan::run(&args),
         Command::Evaluate(args) => commands::evaluate::run(&args),
         Command::Backtest(args) => commands::backtest::run(&args),
         Command::Minimize(args) => commands::minimize::run(&args),
         #[cfg(unix)]
-        Command::Run(args) => match commands::run::run(&args) {
-            Ok(status) => return status,
-            Err(error) => Err(error),
-        },
+        Command::Run(args) => return commands::run::run(&args),
         Command::Simulate(args) => commands::simulate::run(&args),
         Command::Summary(args) => commands::summary::run(&args),
         Command::Import(args) => commands::import::run(&args),
         Command::Cycles(args) => commands::cycles::run(&args),
         Command::Export(args) => commands::export::run(&args),
+        Command::Completions(args) => commands::completions::run(&args),
+        Command::Man(args) => commands::man::run(&args),
     };
-    let Err(error) = result else { return ExitCode::SUCCESS };
-    let message: Vec<_> = format!("{error:#}").lines().map(text::printable).collect();
-    // With standard error closed there is nobody to tell.
-    _ = writeln!(std::io::stderr(), "error: {}", message.join("\n"));
-    ExitCode::from(if error.is::<Unreachable>() { 3 } else { 2 })
+    result.map(|()| ExitCode::SUCCESS)
 }

@@ -128,12 +128,16 @@ fn csv(rows: Vec<Vec<String>>) -> Result<Vec<u8>> {
     Ok(writer.into_inner()?)
 }
 
-/// Writes to standard output. A closed pipe only means that the reader has seen enough.
+/// Writes to standard output.
 pub fn print(bytes: &[u8]) -> Result<()> {
-    let mut out = std::io::stdout().lock();
+    stream(std::io::stdout().lock(), bytes).context("cannot write the answer")
+}
+
+/// A closed pipe only means that the reader has seen enough.
+fn stream(mut out: impl Write, bytes: &[u8]) -> std::io::Result<()> {
     match out.write_all(bytes).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write the answer"),
-        _ => Ok(()),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result,
     }
 }
 
@@ -147,7 +151,7 @@ fn write_whole(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     // `/dev/stdout` may lead to a file that the shell is still writing.
     let is_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|stream| path.starts_with(stream));
     if is_stream || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fs::File::options().append(true).open(path)?.write_all(bytes);
+        return stream(fs::File::options().append(true).open(path)?, bytes);
     }
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));

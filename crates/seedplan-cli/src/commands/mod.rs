@@ -2,12 +2,14 @@
 
 pub mod backtest;
 mod compare;
+pub mod completions;
 mod curve;
 pub mod cycles;
 pub mod evaluate;
 pub mod export;
 mod forecast;
 pub mod import;
+pub mod man;
 pub mod minimize;
 pub mod plan;
 mod present;

@@ -6,12 +6,17 @@ mod examples;
 mod flows;
 mod folders;
 mod hardware;
+#[cfg(unix)]
+mod manuals;
 mod minimize;
+#[cfg(unix)]
+mod outputs;
 mod planning;
 mod results;
 #[cfg(unix)]
 mod running;
 mod sandbox;
+mod settings;
 mod simulate;
 #[cfg(unix)]
 mod slurm;

@@ -1,6 +1,6 @@
 //! A scratch folder to run the binary in.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -34,10 +34,32 @@ impl Sandbox {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_seedplan"));
         command.args(line.split(' ').map(|word| if word == "EXAMPLE" { EXAMPLE } else { word })).current_dir(&self.0);
+        command.env_remove("SEEDPLAN_CONFIG");
         command
     }
 
-    fn ending_with(&self, status: i32, line: &str) -> (String, String) {
+    /// The standard output of a bash script that finds the binary on its path, and in which nothing may fail.
+    pub fn script(&self, script: &str) -> String {
+        let folder = Path::new(env!("CARGO_BIN_EXE_seedplan")).parent().unwrap();
+        let mut bash = Command::new("bash");
+        bash.args(["-euo", "pipefail", "-c", script]).current_dir(&self.0).env_remove("SEEDPLAN_CONFIG");
+        bash.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
+        let Output { status, stdout, stderr } = bash.output().unwrap();
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(status.success(), "{script}\n{stdout}\n{stderr}");
+        stdout
+    }
+
+    /// The names of the commands that the help lists.
+    pub fn commands(&self) -> Vec<String> {
+        let help = self.text("--help");
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        names.filter(|name| !["", "help"].contains(name)).map(String::from).collect()
+    }
+
+    /// The standard output and error of a command that must end with this status.
+    pub fn ending_with(&self, status: i32, line: &str) -> (String, String) {
         let Output { status: actual, stdout, stderr } = self.command(line).output().unwrap();
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(actual.code(), Some(status), "{line}\n{stdout}\n{stderr}");

@@ -1,0 +1,168 @@
+//! `seedplan.toml`: flags that a team writes once.
+//!
+//! A setting becomes words on the command line, which clap then parses as if they had been typed. So every flag of
+//! every command is a setting, with the same checks, unless a list here says otherwise.
+
+mod file;
+mod find;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Command};
+
+use self::file::{Setting, SettingsFile};
+use crate::output::Notes;
+
+/// Flags that write, change or remove files, or that fit one occasion only. They must be typed.
+const TYPED_ONLY: &[&str] = &[
+    "commands",
+    "config",
+    "cycle",
+    "edit-imports",
+    "help",
+    "in-place",
+    "junit",
+    "no-config",
+    "out",
+    "output",
+    "remove",
+    "resume",
+    "write-tests",
+];
+
+/// Settings that name something to execute. A file from a folder above is not in the user's sight, so it cannot.
+const EXECUTED: &[&str] = &["command", "sbatch"];
+
+/// Settings, and the flags that replace them although clap lets both be typed.
+const REPLACED_BY: &[(&[&str], &[&str])] = &[
+    (&["runs", "cost"], &["runs", "cost"]),
+    (&["since", "last"], &["since", "last", "input"]),
+    (&["input"], &["since", "last", "store"]),
+    (&["json", "csv"], &["output"]),
+];
+
+/// Gives the flags that choose a file to each command that has settings.
+pub fn with_flags(cli: Command) -> Command {
+    let config = Arg::new("config")
+        .long("config")
+        .value_name("FILE")
+        .value_parser(clap::value_parser!(PathBuf))
+        .help("Take flags from this file [default: $SEEDPLAN_CONFIG, or seedplan.toml here or in a folder above]");
+    let none = Arg::new("no-config").long("no-config").action(ArgAction::SetTrue).conflicts_with("config");
+    let flags = [config, none.help("Take no flags from a file")].map(|flag| flag.help_heading("Settings"));
+    cli.mut_subcommands(|command| {
+        let has_settings = command.get_arguments().filter_map(key_of).any(can_be_set);
+        if has_settings { command.args(flags.clone()) } else { command }
+    })
+}
+
+/// The command line with the settings that apply to it. One that is wrong by itself is left for clap to explain.
+pub fn applied(cli: &Command, line: Vec<OsString>) -> Result<Vec<OsString>> {
+    let Ok(matches) = cli.clone().ignore_errors(true).try_get_matches_from(&line) else { return Ok(line) };
+    let Some((name, typed)) = matches.subcommand() else { return Ok(line) };
+    let Ok(named) = typed.try_get_one::<PathBuf>("config") else { return Ok(line) };
+    if typed.try_get_one("no-config").ok().flatten() != Some(&false) {
+        return Ok(line);
+    }
+    let mut notes = Notes::default();
+    let Some(place) = find::settings(named.cloned(), &mut notes) else { return Ok(line) };
+    if cli.clone().try_get_matches_from(&line).is_err_and(|error| error.kind() != ErrorKind::MissingRequiredArgument) {
+        return Ok(line);
+    }
+
+    let mut cli = cli.clone();
+    cli.build();
+    let command = cli.find_subcommand(name).expect("clap matched it");
+    let file = SettingsFile::read(&place.path, &cli, name)?;
+    let settings = in_force(&file, command, typed)?;
+    if let Some(setting) = settings.iter().find(|setting| place.is_above && EXECUTED.contains(&setting.key)) {
+        bail!(
+            "{}: `{}` is not taken from a folder above; go to that folder, or give --config {}",
+            file.place_of(setting),
+            setting.key,
+            place.path.display()
+        );
+    }
+    if !settings.is_empty() {
+        let keys: Vec<_> = settings.iter().map(|setting| setting.key).collect();
+        notes.add(format!("took {} from {}", keys.join(", "), place.path.display()));
+    }
+    Ok(inserted(line, &settings))
+}
+
+/// The settings that nothing overrides. What is typed beats the command's table, which beats the top of the file.
+fn in_force<'a>(file: &'a SettingsFile, command: &Command, typed: &ArgMatches) -> Result<Vec<&'a Setting<'a>>> {
+    let is_typed = |flag: &&Arg| typed.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
+    let mut stronger: Vec<_> = command.get_arguments().filter(is_typed).collect();
+    let mut kept: Vec<&Setting> = Vec::new();
+    for layer in [&file.own, &file.shared] {
+        let first = kept.len();
+        for setting in layer.iter().filter(|setting| !stronger.iter().any(|flag| overrides(command, flag, setting))) {
+            let clashes =
+                |other: &&&Setting| setting.is_on() && other.is_on() && conflict(command, other.flag, setting.flag);
+            if let Some(other) = kept[first..].iter().find(clashes) {
+                bail!("{}: `{}` cannot go with `{}`; remove one", file.place_of(setting), setting.key, other.key);
+            }
+            kept.push(setting);
+        }
+        stronger.extend(kept[first..].iter().filter(|setting| setting.is_on()).map(|setting| setting.flag));
+    }
+    // `false` and `[]` have done their work if they hide the same key at the top.
+    let hidden: Vec<_> = file.own.iter().filter(|setting| !setting.is_on()).map(|setting| setting.key).collect();
+    kept.retain(|setting| setting.is_on() && !hidden.contains(&setting.key));
+
+    let is_set = |word: &str| kept.iter().any(|setting| setting.words == [word]);
+    let is_on_slurm = is_set("--executor=slurm")
+        || typed.try_get_raw("executor").ok().flatten().is_some_and(|mut values| values.any(|value| value == "slurm"));
+    kept.retain(|setting| match setting.key {
+        // `plan` would print the commands in place of its answer.
+        "command" => setting.flag.is_required_set() || stronger.iter().any(|flag| key_of(flag) == Some("commands")),
+        "sbatch" => is_on_slurm,
+        _ => true,
+    });
+    Ok(kept)
+}
+
+fn overrides(command: &Command, flag: &Arg, setting: &Setting) -> bool {
+    let key = key_of(flag).unwrap_or_default();
+    let is_replaced = REPLACED_BY.iter().any(|(keys, by)| keys.contains(&setting.key) && by.contains(&key));
+    key == setting.key || is_replaced && !setting.flag.is_required_set() || conflict(command, flag, setting.flag)
+}
+
+/// Whether clap refuses the two together.
+fn conflict(command: &Command, one: &Arg, other: &Arg) -> bool {
+    let names = |flag, rival| command.get_arg_conflicts_with(flag).contains(&rival);
+    let mut exclusive = command.get_groups().filter(|&group| !group.clone().is_multiple());
+    names(one, other)
+        || names(other, one)
+        || exclusive.any(|group| [one, other].iter().all(|flag| group.get_args().any(|id| id == flag.get_id())))
+}
+
+/// Puts settings right after the command's name, where no typed flag can take them for its values.
+fn inserted(mut line: Vec<OsString>, settings: &[&Setting]) -> Vec<OsString> {
+    for setting in settings {
+        if !setting.flag.is_last_set() {
+            line.splice(2..2, setting.words.iter().cloned());
+            continue;
+        }
+        line.pop_if(|word| word == "--");
+        line.push("--".into());
+        line.extend(setting.words.iter().cloned());
+    }
+    line
+}
+
+/// What a flag is called in the file.
+fn key_of(flag: &Arg) -> Option<&str> {
+    let is_input = flag.get_value_names().is_some_and(|names| names == ["INPUT"]);
+    flag.get_long().or(is_input.then_some("input")).or(flag.is_last_set().then_some("command"))
+}
+
+/// Whether the file may hold a flag's key.
+pub fn can_be_set(key: &str) -> bool {
+    !TYPED_ONLY.contains(&key)
+}
