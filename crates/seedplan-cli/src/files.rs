@@ -69,11 +69,18 @@ impl FileArgs {
     }
 
     /// Notes what was left out of a reading with these flags.
-    pub fn note_left_out(&self, LeftOut { skipped, passed_over, miscounted, as_results }: &LeftOut, notes: &mut Notes) {
+    pub fn note_left_out(&self, left_out: &LeftOut, notes: &mut Notes) {
+        let LeftOut { skipped, passed_over, miscounted, as_results, unknown_tables } = left_out;
         skipped.iter().for_each(|file| notes.add(format!("skipped {file}")));
         if let Some(first) = passed_over.first() {
             let files = counted(passed_over.len(), "report");
             notes.add(format!("passed over {files} whose path names no run, such as {}", first.display()));
+        }
+        if let Some(first) = unknown_tables.first() {
+            let (tables, first) = (counted(unknown_tables.len(), "table"), first.display());
+            notes.add(format!(
+                "passed over {tables} without a `test` or `point` column, such as {first}; --column names one"
+            ));
         }
         if let Some(first) = miscounted.first() {
             let files = counted(miscounted.len(), "file");

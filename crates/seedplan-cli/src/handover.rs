@@ -68,7 +68,7 @@ impl HandoverArgs {
 
     /// Writes what was asked for. Nothing is written unless all of it could be made.
     pub fn deliver(&self, input: &mut Input, listed: Option<&Listed>, plan: &[u64]) -> Result<()> {
-        let script = self.template()?.map(|template| self.script(input, &template, plan)).transpose()?;
+        let script = self.template()?.map(|template| self.script(input, listed, &template, plan)).transpose()?;
         if let Some(listed) = listed.filter(|_| self.writes_list()) {
             self.write_list(input, listed, &listed.runs_in(plan))?;
         }
@@ -79,7 +79,7 @@ impl HandoverArgs {
         }
     }
 
-    fn script(&self, input: &mut Input, template: &Template, plan: &[u64]) -> Result<String> {
+    fn script(&self, input: &mut Input, listed: Option<&Listed>, template: &Template, plan: &[u64]) -> Result<String> {
         let seed = self.seed.unwrap_or_else(|| {
             let seed = RandomState::new().hash_one(()) >> 32;
             input.notes.add(format!("--seed {seed} gives these commands again"));
@@ -88,9 +88,11 @@ impl HandoverArgs {
         if self.command.iter().any(|word| word.contains("{dir}")) {
             input.notes.add("only `run` fills in {dir}; here, write a folder such as out/{test}/{seed}".into());
         }
-        let seeds = FreshSeeds::new(seed, input.history.runs().iter().filter_map(|run| run.seed.as_deref()));
+        let fixed: Vec<_> = listed.iter().flat_map(|listed| listed.list.fixed_seeds()).collect();
+        let used = input.history.runs().iter().filter_map(|run| run.seed.as_deref());
+        let seeds = FreshSeeds::new(seed, used.chain(fixed.iter().map(|fixed| fixed.seed)));
         let plan: Vec<_> = input.history.tests().iter().map(|(_, name)| name).zip(plan.iter().copied()).collect();
-        Ok(template.script(&plan, seeds)?)
+        Ok(template.script_with(&plan, &fixed, seeds)?)
     }
 
     fn write_list(&self, input: &mut Input, Listed { list, .. }: &Listed, runs: &[u64]) -> Result<()> {

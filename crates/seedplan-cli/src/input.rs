@@ -175,6 +175,14 @@ impl Input {
                 &history.tests()[*test]
             ));
         }
+        for run in selection.cut_short().iter().map(|&run| history.run(run)) {
+            let file = run.coverage.iter().flat_map(|coverage| &coverage.files).next();
+            let name = file.map_or(history.tests()[run.test].to_owned(), |file| file.display().to_string());
+            notes.add(format!(
+                "{name} lacks just the last points of another build, so it was probably truncated, and retires none; \
+                 if the design did lose them, give --newest-build"
+            ));
+        }
         if selection.retired() > 0 {
             let points = counted(selection.retired(), "point");
             notes.add(format!("the design changed: retired {points} that only runs of older builds declare"));

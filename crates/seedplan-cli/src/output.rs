@@ -1,7 +1,7 @@
 //! Where an answer goes, and in which form.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -53,7 +53,7 @@ impl OutputArgs {
         } else if self.csv || ends_in("csv") {
             csv(answer.rows())?
         } else {
-            (answer.text().join("\n\n") + "\n").into_bytes()
+            text::printable_lines(&(answer.text().join("\n\n") + "\n")).into_bytes()
         };
         self.deliver(&bytes)
     }
@@ -116,7 +116,7 @@ pub fn cell(value: Option<f64>) -> String {
 
 /// A cell that a spreadsheet will not run as a formula. Our own reader takes the apostrophe off again.
 pub fn as_text(cell: &str) -> String {
-    let is_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+    let is_formula = seedplan::read::is_like_formula(cell) && !cell.parse().is_ok_and(f64::is_finite);
     [if is_formula { "'" } else { "" }, cell].concat()
 }
 
@@ -130,7 +130,10 @@ fn csv(rows: Vec<Vec<String>>) -> Result<Vec<u8>> {
 
 /// Writes to standard output.
 pub fn print(bytes: &[u8]) -> Result<()> {
-    stream(std::io::stdout().lock(), bytes).context("cannot write the answer")
+    let out = std::io::stdout().lock();
+    // CSV, JSON and commands hold names as they are, which a program needs and a terminal must not get.
+    let shown = out.is_terminal().then(|| text::printable_lines(&String::from_utf8_lossy(bytes)));
+    stream(out, shown.as_ref().map_or(bytes, String::as_bytes)).context("cannot write the answer")
 }
 
 /// A closed pipe only means that the reader has seen enough.

@@ -5,6 +5,7 @@ use seedplan::CostUnit;
 
 /// How many names a sentence lists before it counts the rest.
 const LISTED_NAMES: usize = 40;
+const SHOWN_CHARACTERS: usize = 500;
 const LINE_WIDTH: usize = 100;
 
 /// A number with its thousands set off, to at most `decimals` places.
@@ -55,16 +56,32 @@ pub fn seconds(seconds: f64) -> String {
     cost(seconds, Some(CostUnit::Seconds(1.0)))
 }
 
-/// A user's text with its control characters spelled out, so that it cannot steer the terminal.
+/// Whether a character steers a terminal, breaks a line, turns the text around, or is not allowed in XML.
+fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Lines of [`printable`] text.
+pub fn printable_lines(text: &str) -> String {
+    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// A user's text with such characters spelled out, so that it shows what it holds.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
-    text.chars().for_each(|c| if c.is_control() { safe.extend(c.escape_default()) } else { safe.push(c) });
+    text.chars().for_each(|c| if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) });
     safe
+}
+
+/// A [`printable`] name that cannot make every row of a table as long as itself.
+fn shortened(name: &str) -> String {
+    name.char_indices().nth(SHOWN_CHARACTERS).map_or_else(|| printable(name), |(end, _)| printable(&name[..end]) + "…")
 }
 
 /// Names with commas between, in indented lines.
 pub fn list(names: &[&str]) -> String {
-    let mut words: Vec<_> = names.iter().take(LISTED_NAMES).map(|name| printable(name)).collect();
+    let mut words: Vec<_> = names.iter().take(LISTED_NAMES).map(|name| shortened(name)).collect();
     if names.len() > LISTED_NAMES {
         words.push(format!("and {} more", number((names.len() - LISTED_NAMES) as f64, 0)));
     }
@@ -93,7 +110,7 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> 
     table.load_style(presets::NOTHING).set_header(shown().map(|heading| heading.trim_start_matches('>')));
     for row in rows {
         table.add_row(
-            row.iter().zip(headings).filter(|&(_, &heading)| heading != HIDDEN).map(|(cell, _)| printable(cell)),
+            row.iter().zip(headings).filter(|&(_, &heading)| heading != HIDDEN).map(|(cell, _)| shortened(cell)),
         );
     }
     for (column, heading) in table.column_iter_mut().zip(shown()) {

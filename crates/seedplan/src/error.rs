@@ -96,10 +96,8 @@ impl From<std::io::Error> for Fault {
     }
 }
 
-/// A user's value in quotes, cut short where it is long.
+/// A user's value in quotes and on one line, cut short where it is long.
 pub(crate) fn quoted(value: &str) -> String {
-    match value.char_indices().nth(60) {
-        Some((end, _)) => format!("`{}…`", &value[..end]),
-        None => format!("`{value}`"),
-    }
+    let end = value.char_indices().nth(60).map_or(value.len(), |(end, _)| end);
+    format!("`{}{}`", value[..end].replace('\n', r"\n"), if end < value.len() { "…" } else { "" })
 }

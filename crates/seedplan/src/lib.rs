@@ -25,6 +25,7 @@ pub mod estimate;
 pub mod hierarchy;
 pub mod history;
 mod kernel;
+pub mod limits;
 mod matrix;
 pub mod minimize;
 mod model;

@@ -2,8 +2,10 @@
 
 use std::hash::BuildHasher;
 use std::marker::PhantomData;
-use std::ops::Index;
+use std::ops::{Index, Range};
+use std::sync::OnceLock;
 
+use fixedbitset::FixedBitSet;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
@@ -69,8 +71,10 @@ impl Id for u32 {
 pub struct Names<I> {
     text: String,
     starts: Vec<usize>,
-    /// Each name's key and id.
-    table: HashTable<(u64, u32)>,
+    /// Where the longest name lies.
+    longest: Range<usize>,
+    /// Each name's key and id. Names that came all at once may never be looked up, so it is filled on first use.
+    table: OnceLock<HashTable<(u64, u32)>>,
     hasher: RandomState,
     id: PhantomData<I>,
 }
@@ -81,7 +85,7 @@ const SHORT: usize = 7;
 impl<I> Default for Names<I> {
     fn default() -> Self {
         let (text, table, hasher) = Default::default();
-        Self { text, starts: vec![0], table, hasher, id: PhantomData }
+        Self { text, starts: vec![0], longest: 0..0, table, hasher, id: PhantomData }
     }
 }
 
@@ -90,12 +94,65 @@ impl<I: Id> Names<I> {
     pub fn intern(&mut self, name: &str) -> I {
         let key = self.key(name.as_bytes());
         self.find_keyed(name.as_bytes(), key).unwrap_or_else(|| {
-            let (id, hasher) = (self.len(), &self.hasher);
-            self.table.insert_unique(hasher.hash_one(key), (key, id as u32), |(key, _)| hasher.hash_one(key));
-            self.text.push_str(name);
-            self.starts.push(self.text.len());
+            let id = self.len();
+            Self::enter(self.table.get_mut().expect("the search filled the table"), &self.hasher, key, id);
+            self.push(name);
             I::at(id)
         })
+    }
+
+    /// The distinct ones of the names that lie between `starts` in `text`, and the id of each of them all.
+    ///
+    /// A large hash table misses the cache on every name. So a small sieve first finds the few that may repeat.
+    pub(crate) fn of_all(text: String, starts: Vec<usize>) -> (Self, Vec<I>) {
+        let longest = starts.windows(2).map(|ends| ends[0]..ends[1]).max_by_key(Range::len).unwrap_or_default();
+        let all = Self { text, starts, longest, ..Self::default() };
+        let bits = (16 * all.len()).next_power_of_two();
+        let bit = |(_, name): (I, &str)| (all.hasher.hash_one(name) as usize & (bits - 1)) as u32;
+        let places: Vec<u32> = all.iter().map(bit).collect();
+        let [mut once, mut twice] = [bits; 2].map(FixedBitSet::with_capacity);
+        twice.extend(places.iter().map(|place| place.index()).filter(|&place| once.put(place)));
+
+        let (mut suspects, mut count) = (foldhash::HashMap::default(), 0);
+        let id = |(at, place): (I, &u32)| {
+            let id = if twice[place.index()] { *suspects.entry(&all[at]).or_insert(count) } else { count };
+            count += usize::from(id == count);
+            I::at(id)
+        };
+        let ids: Vec<I> = all.ids().zip(&places).map(id).collect();
+        if count == all.len() {
+            return (all, ids);
+        }
+        let mut distinct = Self::default();
+        for ((_, name), id) in all.iter().zip(&ids) {
+            if id.index() == distinct.len() {
+                distinct.push(name);
+            }
+        }
+        (distinct, ids)
+    }
+
+    fn push(&mut self, name: &str) {
+        if name.len() > self.longest.len() {
+            self.longest = self.text.len()..self.text.len() + name.len();
+        }
+        self.text.push_str(name);
+        self.starts.push(self.text.len());
+    }
+
+    #[inline]
+    fn table(&self) -> &HashTable<(u64, u32)> {
+        self.table.get_or_init(|| {
+            let mut table = HashTable::with_capacity(self.len());
+            for (id, name) in self.iter() {
+                Self::enter(&mut table, &self.hasher, self.key(name.as_bytes()), id.index());
+            }
+            table
+        })
+    }
+
+    fn enter(table: &mut HashTable<(u64, u32)>, hasher: &RandomState, key: u64, id: usize) {
+        table.insert_unique(hasher.hash_one(key), (key, id as u32), |(key, _)| hasher.hash_one(key));
     }
 
     /// The id of a name, if it is known.
@@ -106,8 +163,8 @@ impl<I: Id> Names<I> {
     /// [`Self::find`] for many names. Short loops of independent reads let their cache misses overlap.
     pub(crate) fn find_all(&self, names: &Rows<u8>) -> Vec<Option<I>> {
         let keys: Vec<u64> = names.iter().map(|name| self.key(name)).collect();
-        let guess =
-            |&key: &u64| self.table.find(self.hasher.hash_one(key), |entry| entry.0 == key).map(|entry| entry.1);
+        let table = self.table();
+        let guess = |&key: &u64| table.find(self.hasher.hash_one(key), |entry| entry.0 == key).map(|entry| entry.1);
         let guesses: Vec<_> = keys.iter().map(guess).collect();
         let long = |&(name, _): &(&[u8], _)| name.len() > SHORT;
         let starts =
@@ -139,8 +196,13 @@ impl<I: Id> Names<I> {
     #[inline]
     fn find_keyed(&self, name: &[u8], key: u64) -> Option<I> {
         let entry =
-            self.table.find(self.hasher.hash_one(key), |entry| entry.0 == key && self.has_name(entry.1, name))?;
+            self.table().find(self.hasher.hash_one(key), |entry| entry.0 == key && self.has_name(entry.1, name))?;
         Some(I::at(entry.1.index()))
+    }
+
+    /// The longest name, or nothing.
+    pub(crate) fn longest(&self) -> &str {
+        &self.text[self.longest.clone()]
     }
 
     /// The number of names.
@@ -183,4 +245,23 @@ pub fn natural_key(name: &str) -> Vec<u8> {
         key.extend(part);
     }
     key
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_come_at_once_get_the_ids_that_they_would_one_by_one() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (count, kinds) in [(0, 1), (50, 5), (5000, 4000), (5000, u64::MAX)] {
+            let names: Vec<_> = (0..count).map(|_| random.u64(..kinds).to_string()).collect();
+            let (mut one_by_one, mut starts) = (Names::<u32>::default(), vec![0]);
+            names.iter().for_each(|name| starts.push(starts[starts.len() - 1] + name.len()));
+            let (mut at_once, ids) = Names::<u32>::of_all(names.concat(), starts);
+            assert_eq!(ids, names.iter().map(|name| one_by_one.intern(name)).collect::<Vec<_>>());
+            assert!(one_by_one.iter().all(|(id, name)| at_once.find(name) == Some(id) && &at_once[id] == name));
+            assert_eq!(at_once.intern("new"), one_by_one.intern("new"));
+        }
+    }
 }

@@ -1,10 +1,30 @@
 //! A plan as shell commands, one line for each run.
 
+use std::fmt::Display;
+
+use foldhash::HashMap;
+
 use crate::error::{Result, invalid, quoted};
 use crate::seeds::FreshSeeds;
 
 /// The most lines of a script.
 pub const MAX_COMMANDS: u64 = 1_000_000;
+
+/// Programs that hand their arguments to a shell.
+const SHELL_USERS: [&str; 3] = ["make", "gmake", "ssh"];
+/// What ends a word or a quote in a script, or starts a command.
+const SHELL_SYNTAX: [char; 11] = ['$', '`', '"', '\'', '\\', ';', '&', '|', '<', '>', '\n'];
+
+/// Runs whose seed a test list names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FixedSeed<'a> {
+    /// The test.
+    pub test: &'a str,
+    /// The seed, as it is written.
+    pub seed: &'a str,
+    /// How many runs have it.
+    pub runs: u64,
+}
 
 /// The words of a command, in which `{test}`, `{seed}` and `{index}` stand for a run's.
 #[derive(Clone, Debug)]
@@ -20,6 +40,36 @@ impl Template {
             invalid!("the command {} is one word; write it without quotes around it", quoted(&words[0]));
         }
         Ok(Self(words))
+    }
+
+    /// Refuses a test's name that the command would not take as text: one that would be an option, or part of a script.
+    pub fn check_test(&self, test: &str) -> Result<()> {
+        self.check("{test}", test)
+    }
+
+    fn check(&self, placeholder: &str, value: &str) -> Result<()> {
+        let program = self.0.iter().find(|word| !word.contains('=')).and_then(|word| word.rsplit('/').next());
+        let uses_shell = program.is_some_and(|program| SHELL_USERS.contains(&program));
+        let is_script = |pair: &[String]| matches!(&*pair[0], "-c" | "-ec" | "-lc" | "-xc") || uses_shell;
+        let mut uses = self.0.windows(2).filter(|pair| pair[1].contains(placeholder));
+        if value.contains(SHELL_SYNTAX) && uses.clone().any(is_script) {
+            invalid!(
+                "{} would be run as part of a script; rename it, or pass it as an argument, \
+                 as in `-- sh -c './sim \"$1\" \"$2\"' - {{test}} {{seed}}`",
+                quoted(value)
+            );
+        }
+        let is_negative = value.parse::<i64>().is_ok();
+        if value.starts_with('-')
+            && !is_negative
+            && uses.any(|pair| pair[1].starts_with(placeholder) && pair[0] != "--")
+        {
+            invalid!(
+                "{} would be taken for an option; rename it, or put `--` or other text before {placeholder}",
+                quoted(value)
+            );
+        }
+        Ok(())
     }
 
     /// The words for one run. `index` counts a test's runs from 0.
@@ -39,13 +89,27 @@ impl Template {
     }
 
     /// A line for each run of `plan`. Tests take turns, so a regression that is cut short has run some of each.
-    pub fn script(&self, plan: &[(&str, u64)], mut seeds: FreshSeeds) -> Result<String> {
+    pub fn script(&self, plan: &[(&str, u64)], seeds: FreshSeeds) -> Result<String> {
+        self.script_with(plan, &[], seeds)
+    }
+
+    /// Like [`Self::script`], where each test's first runs have the `fixed` seeds.
+    pub fn script_with(&self, plan: &[(&str, u64)], fixed: &[FixedSeed], mut seeds: FreshSeeds) -> Result<String> {
         let total = plan.iter().fold(0, |total: u64, (_, runs)| total.saturating_add(*runs));
         if total > MAX_COMMANDS {
             invalid!("{total} commands are more than the limit of {MAX_COMMANDS}; plan fewer runs");
         }
         let mut waiting: Vec<_> = plan.iter().filter(|(_, runs)| *runs > 0).collect();
-        let mut texts = waiting.iter().map(|(test, _)| *test).chain(self.0.iter().map(String::as_str));
+        waiting.iter().try_for_each(|(test, _)| self.check_test(test))?;
+        let mut own_seeds = HashMap::<_, Vec<_>>::default();
+        for fixed in fixed {
+            self.check("{seed}", fixed.seed)?;
+            own_seeds.entry(fixed.test).or_default().push(std::iter::repeat_n(fixed.seed, fixed.runs as usize));
+        }
+        let mut own_seeds: HashMap<_, _> =
+            own_seeds.into_iter().map(|(test, seeds)| (test, seeds.into_iter().flatten())).collect();
+        let texts = waiting.iter().map(|(test, _)| *test).chain(fixed.iter().map(|fixed| fixed.seed));
+        let mut texts = texts.chain(self.0.iter().map(String::as_str));
         if let Some(text) = texts.find(|text| text.contains(['\n', '\r', '\0'])) {
             invalid!(
                 "{} does not fit on a command's one line; remove its line break",
@@ -55,7 +119,8 @@ impl Template {
         let (mut script, mut index) = (String::new(), 0);
         while !waiting.is_empty() {
             for ((test, _), seed) in waiting.iter().zip(&mut seeds) {
-                script += &shell_line(self.words(test, seed, index));
+                let seed = own_seeds.get_mut(test).and_then(Iterator::next).map_or(seed.to_string(), str::to_owned);
+                script += &shell_line(self.0.iter().map(|word| filled(word, test, &seed, index)));
                 script.push('\n');
             }
             index += 1;
@@ -65,7 +130,7 @@ impl Template {
     }
 }
 
-fn filled(word: &str, test: &str, seed: u32, index: u64) -> String {
+fn filled(word: &str, test: &str, seed: impl Display, index: u64) -> String {
     // The name goes in last, so that nothing in it is taken for a placeholder.
     word.replace("{seed}", &seed.to_string()).replace("{index}", &index.to_string()).replace("{test}", test)
 }
@@ -118,6 +183,12 @@ mod tests {
         };
         assert!(refusal("go {test}", ("a", 1)).contains("does not use {seed}"));
         assert!(refusal("go {test} {seed}", ("a\nb", 1)).contains("line break"));
+        assert!(refusal("go {test} {seed}", ("--force", 1)).contains("an option"));
+        for command in ["sh -c ./{test}.{seed}", "A=1 /bin/make T={test} S={seed}"] {
+            assert!(refusal(command, ("$(date)", 1)).contains("part of a script"));
+            assert!(template(command).unwrap().check_test("t.py::add[1-2]").is_ok());
+        }
+        assert!(template("sh -c go - {seed} -- {test}").unwrap().check_test("-a;b").is_ok());
         assert!(refusal("go {test} {seed}", ("a", u64::MAX)).contains("limit"));
         assert!(Template::new(vec!["go {test} {seed}".into()]).is_err());
     }

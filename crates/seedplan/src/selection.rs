@@ -5,7 +5,7 @@ use regex::Regex;
 
 use crate::error::{Result, invalid, quoted};
 use crate::history::{Coverage, CurrentBuild, History, Run, Status};
-use crate::{Id, Names, PointId};
+use crate::{Id, Names, PointId, RunId};
 
 /// The largest weight. Sums of weights below it cannot overflow.
 const MAX_WEIGHT: f64 = 1e15;
@@ -55,6 +55,7 @@ pub struct Selection {
     include_failed: bool,
     builds: Vec<CurrentBuild>,
     retired: usize,
+    cut_short: Vec<RunId>,
 }
 
 impl Selection {
@@ -75,6 +76,14 @@ impl Selection {
             status => status != Status::Skipped,
         };
         let (mut builds, chosen) = (history.current_builds(ran_through).unwrap_or_default(), points.count_ones(..));
+        let mut cut: Vec<_> = builds.iter().map(|current| current.build).collect();
+        cut.retain(|&build| !filter.newest_build && history.is_cut_short(build));
+        let is_cut = |run: &Run| cut.iter().any(|&build| run.is_of(build));
+        let cut_short =
+            history.runs().iter().enumerate().filter(|(_, run)| is_cut(run)).map(|(run, _)| RunId::at(run)).collect();
+        if !cut.is_empty() {
+            builds = history.current_builds(|run| ran_through(run) && !is_cut(run)).unwrap_or_default();
+        }
         builds.truncate(if filter.newest_build { 1 } else { usize::MAX });
         if !builds.is_empty() {
             points.intersect_with(&history.declared_by_any(&builds));
@@ -84,7 +93,7 @@ impl Selection {
         if count > 0 && points.is_clear() {
             invalid!("the filters and weights leave none of the {count} points; loosen them");
         }
-        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired })
+        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, cut_short })
     }
 
     /// The builds whose points count, newest first. Empty where the input does not declare its points.
@@ -95,6 +104,11 @@ impl Selection {
     /// How many points would count, had those builds not dropped them.
     pub fn retired(&self) -> usize {
         self.retired
+    }
+
+    /// The newest runs whose Verilator file seems to be cut short, and which therefore retire no point.
+    pub fn cut_short(&self) -> &[RunId] {
+        &self.cut_short
     }
 
     /// Makes the points that `recent` runs covered worth nothing, so that a plan goes after the others.

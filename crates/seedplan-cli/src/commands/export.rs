@@ -121,7 +121,13 @@ impl Tables<'_> {
             }
             return Ok(());
         };
-        let names = || header(declared.iter().map(|declared| heading(point(declared))).collect());
+        let names = || {
+            let mut names: Vec<_> = declared.iter().map(|declared| heading(point(declared))).collect();
+            if let Some((first, dialect)) = names.first_mut().zip(catalogue.dialect_of(run)) {
+                *first = seedplan::read::with_dialect(first, dialect);
+            }
+            header(names)
+        };
         let count = |declared| counts.next_if(|&(hit, _)| hit == declared).map_or(0, |(_, &count)| count).to_string();
         Ok(self
             .table(&format!("build-{build}.csv"), names)?

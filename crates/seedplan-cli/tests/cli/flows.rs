@@ -103,3 +103,13 @@ fn commands_have_fresh_seeds_that_one_number_repeats() {
     sandbox.write("runs.csv", format!("test,seed,a\n{rows}"));
     assert!(seeds(&commands(" --seed 7")).is_disjoint(&seeds(&first)));
 }
+
+#[test]
+fn commands_keep_the_seeds_that_a_list_fixes() {
+    let list = "group g {\n test good { sv_seed: 42; };\n test good { sv_seed: random; };\n test poor { seed: 7; count: 2; };\n};\n";
+    let script =
+        Sandbox::with(&[RATES, ("s.vsif", list)]).text("plan p.csv --tests s.vsif --runs 5 -- go {test} {seed}");
+    let lines: Vec<_> = script.lines().collect();
+    assert_eq!([lines[0], lines[1], lines[3]], ["go good 42", "go poor 7", "go poor 7"]);
+    assert_eq!(lines.iter().collect::<HashSet<_>>().len(), 4);
+}

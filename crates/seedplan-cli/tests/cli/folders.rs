@@ -161,3 +161,56 @@ fn an_answer_never_replaces_a_run_or_the_store() {
     sandbox.fails(2, "plan r --runs 2 -o r/alu/1/coverage.dat", &["overwrite"]);
     sandbox.fails(2, "import r --store new.db -o new.db", &["overwrite"]);
 }
+
+#[test]
+fn a_table_that_names_no_test_or_point_is_noted() {
+    let sandbox = regression();
+    sandbox.write("r/results.csv", "name,seed,status\nalu,1,failed\n");
+    assert!(has_note(&sandbox.json("summary r"), "1 table without a `test` or `point` column, such as r/results.csv"));
+    sandbox.write("only/results.csv", sandbox.read("r/results.csv"));
+    sandbox.fails(2, "summary only", &["only/results.csv", "--column"]);
+}
+
+#[test]
+fn a_lone_file_cut_between_records_retires_nothing() {
+    let (sandbox, whole) = (regression(), dat(&[0, 1, 0, 0]));
+    sandbox.text("import r");
+    for test in ["alu", "mul"] {
+        sandbox.write(&format!("cut/{test}/9/coverage.dat"), dat(&[0, 1]));
+        let lines = whole.split_inclusive('\n').filter(|line| !line.contains("l\x023"));
+        sandbox.write(&format!("changed/{test}/9/coverage.dat"), lines.collect::<String>());
+    }
+    for input in ["r cut", "cut --store .seedplan/history.db"] {
+        let summary = sandbox.json(&format!("summary {input}"));
+        assert!(
+            summary["points"] == 4 && has_note(&summary, "cut/alu/9/coverage.dat lacks just the last"),
+            "{summary}"
+        );
+    }
+    assert_eq!(sandbox.counts("r cut --newest-build")[1], 2);
+    assert_eq!(sandbox.counts("r changed")[1], 3);
+}
+
+#[test]
+fn an_export_keeps_two_verilators_apart() {
+    let sandbox = regression();
+    sandbox.write("r/new/1/coverage.dat", dat(&[1, 0]).replace("\x01o\x02block", "\x01t\x02line\x01o\x02other"));
+    sandbox.text("import r");
+    sandbox.text("export tables");
+    assert_eq!(sandbox.counts("tables"), sandbox.counts("r"));
+    sandbox.fails(2, "plan tables --runs 3", &["5.006", "5.052", "--newest-build"]);
+    assert_eq!(sandbox.json("import tables")["added"], 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_lead_to_each_folder_once_and_never_upwards() {
+    let sandbox = regression();
+    sandbox.write("far/3/coverage.dat", dat(&[0, 0, 0, 1]));
+    for (link, target) in
+        [("r/alu/1/loop", "../.."), ("r/alu/1/up", "../../.."), ("r/mul/3", "../../far/3"), ("r/mul/4", "3")]
+    {
+        std::os::unix::fs::symlink(target, sandbox.path(link)).unwrap();
+    }
+    assert_eq!(sandbox.counts("r"), [4, 4, 4]);
+}

@@ -6,6 +6,7 @@ mod examples;
 mod flows;
 mod folders;
 mod hardware;
+mod hostile;
 #[cfg(unix)]
 mod manuals;
 mod minimize;

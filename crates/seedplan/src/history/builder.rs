@@ -175,11 +175,17 @@ impl Builder {
             return known.clone();
         }
         let History { points, kinds, kind_of, .. } = &mut self.history;
+        // The first list's numbering becomes the history's, so its names need no search.
+        let is_first = points.is_empty();
+        if is_first {
+            *points = list.names.clone();
+        }
         let intern =
             |(local, name)| {
-                let point = points.intern(name);
+                let point = if is_first { local } else { points.intern(name) };
                 if point.index() == kind_of.len() {
-                    kind_of.push(kinds.intern(list.kind(local)));
+                    let kind = kind_of.last().copied().filter(|_| is_first && list.continues_kind(local));
+                    kind_of.push(kind.unwrap_or_else(|| kinds.intern(list.kind(local))));
                     self.goals.push(list.goal(local).max(self.at_least));
                     // FNV-1a.
                     self.marks.push(str::bytes(name).fold(0xcbf2_9ce4_8422_2325, |hash, byte| {

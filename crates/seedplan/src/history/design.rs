@@ -3,7 +3,10 @@
 use fixedbitset::FixedBitSet;
 
 use super::{History, Run};
-use crate::{BuildId, Id, TestId};
+use crate::{BuildId, Id, PointId, TestId};
+
+/// Points that more runs than this declare are a build of their own, and no accident.
+pub(crate) const MAX_CUT_ALIKE: usize = 2;
 
 /// A build that is the newest of some tests.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,10 +42,39 @@ impl History {
         Some(current).filter(|current| !current.is_empty())
     }
 
+    /// Whether a build looks like Verilator's file of another, cut between two records: hardly any run has it, and it
+    /// lacks just the points that come last. A change to a design hardly ever does that.
+    pub(crate) fn is_cut_short(&self, build: BuildId) -> bool {
+        let (short, dialect) = &self.builds[build.index()];
+        if dialect.is_none() || self.runs.iter().filter(|run| run.is_of(build)).nth(MAX_CUT_ALIKE).is_some() {
+            return false;
+        }
+        let place = |point: PointId| place_in_file(&self.points[point]);
+        let last = short.iter().map(place).max();
+        self.builds.iter().any(|(long, writer)| {
+            (writer == dialect && long.len() > short.len() && short.iter().all(|point| long.contains(point)))
+                && long.iter().all(|point| short.contains(point) || Some(place(point)) >= last)
+        })
+    }
+
     /// The points that any of these builds declares.
     pub(crate) fn declared_by_any(&self, builds: &[CurrentBuild]) -> FixedBitSet {
         let mut declared = FixedBitSet::with_capacity(self.points.len());
         builds.iter().for_each(|current| self.declared_by(current.build).add_to(&mut declared));
         declared
     }
+}
+
+impl Run {
+    pub(crate) fn is_of(&self, build: BuildId) -> bool {
+        self.coverage.as_ref().is_some_and(|coverage| coverage.build == Some(build))
+    }
+}
+
+/// Verilator sorts its records as text: by file, line and column, and then the covergroups by their page.
+fn place_in_file(point: &str) -> (Option<&str>, [Option<&str>; 3]) {
+    let mut fields = point.split('|');
+    let (page, mut place) = (fields.next(), fields.next().unwrap_or_default().rsplitn(3, ':'));
+    let (column, line, file) = (place.next(), place.next(), place.next());
+    (page.filter(|page| page.starts_with("v_covergroup/")), [file, line, column])
 }

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 pub(crate) use builder::{Batch, Builder, Draft, conflicting_rates};
 pub use design::CurrentBuild;
+pub(crate) use design::MAX_CUT_ALIKE;
 pub(crate) use record::{Contents, Hits, Label, Listed, PointList, RateRow, Record};
 pub use summary::{Summary, Tally, TestSummary};
 

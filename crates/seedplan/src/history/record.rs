@@ -39,6 +39,15 @@ pub(crate) struct PointList {
 }
 
 impl PointList {
+    /// The points of these names, with the kind and goal of each.
+    pub fn new<'a>(names: Names<PointId>, points: impl Iterator<Item = (&'a str, u16)>) -> Self {
+        let (mut kinds, mut last) = (Names::default(), None);
+        let mut id =
+            |kind| last.insert(last.filter(|&(last, _)| last == kind).unwrap_or_else(|| (kind, kinds.intern(kind)))).1;
+        let (kind_of, goals) = points.map(|(kind, goal)| (id(kind), goal)).unzip();
+        Self { names, kinds, kind_of, goals, dialect: None }
+    }
+
     /// Adds a point that one hit covers, unless it is known.
     pub fn add(&mut self, name: &str, kind: &str) -> PointId {
         self.add_with_goal(name, kind, 1)
@@ -62,6 +71,11 @@ impl PointList {
             }
             None => Ok(()),
         }
+    }
+
+    /// Whether a point is of the kind of the one before it.
+    pub fn continues_kind(&self, point: PointId) -> bool {
+        point.index().checked_sub(1).is_some_and(|before| self.kind_of[before] == self.kind_of[point.index()])
     }
 
     pub fn kind(&self, point: PointId) -> &str {

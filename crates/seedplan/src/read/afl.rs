@@ -10,12 +10,11 @@ use crate::history::{Contents, Label};
 const EDGE_DIGITS: usize = 6;
 
 pub(super) fn recognises(head: &[u8]) -> bool {
-    head.trim_ascii_start().split(|&byte| byte == b'\n').next().and_then(edge_and_count).is_some()
+    edge_and_count(text::first_line(head)).is_some()
 }
 
 fn edge_and_count(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    split(line.trim_ascii_end(), b':')
-        .filter(|(edge, count)| edge.len() >= EDGE_DIGITS && is_digits(edge) && is_digits(count))
+    split(line, b':').filter(|(edge, count)| edge.len() >= EDGE_DIGITS && is_digits(edge) && is_digits(count))
 }
 
 pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {

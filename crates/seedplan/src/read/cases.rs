@@ -74,7 +74,8 @@ impl Known {
         for (index, case) in cases.iter_mut().enumerate() {
             let name = dotted(case.test.as_deref().unwrap_or_default());
             let function = without_parameters(&name);
-            let starts = || [0].into_iter().chain(function.match_indices('.').map(|(at, _)| at + 1));
+            let starts =
+                || [0].into_iter().chain(function.match_indices('.').take(junit::MAX_NAME_PARTS).map(|(at, _)| at + 1));
             let mut shorter = starts().map(|at| &name[at..]).chain(starts().map(|at| &function[at..]));
             if let Some(test) = self.tests.get(&name) {
                 case.test = Some(test.name.clone());

@@ -18,7 +18,7 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
         match node {
             Node::Open("class", class) => {
                 let [file, name] = class.get(["filename", "name"])?;
-                listing.scope(&[&*file.or(name).unwrap_or_default(), ":"]);
+                listing.scope(&[&*file.or(name).unwrap_or_default(), ":"])?;
             }
             Node::Open("line", line) => {
                 let [number, hits, conditions] = line.texts(["number", "hits", "condition-coverage"])?;

@@ -21,9 +21,9 @@ struct Item {
 }
 
 impl Item {
-    fn start(&self, listing: &mut Listing) {
+    fn start(&self, listing: &mut Listing) -> Result<(), String> {
         // XML puts every name under `top`, and YAML only those that the user did.
-        listing.scope(&[self.name.strip_prefix("top.").unwrap_or(&self.name), "."]);
+        listing.scope(&[self.name.strip_prefix("top.").unwrap_or(&self.name), "."])
     }
 
     fn add_bin(&mut self, listing: &mut Listing, bin: &str, count: u64) {
@@ -64,8 +64,7 @@ pub(super) fn read_xml(source: Source, lists: &Lists) -> Result<Contents, Fault>
             [size, weight, at_least].map(|text| text.map(|text| listing.count(text.as_bytes())).transpose());
         (item.name, item.size) = (name.unwrap_or_default().into(), size?.unwrap_or(0));
         (item.weight, item.at_least) = (weight?, at_least?.unwrap_or(1));
-        item.start(&mut listing);
-        Ok(())
+        item.start(&mut listing)
     })?;
     item.end(&mut listing);
     listing.finish(Label::default(), Repeats::AddUp, lists)
@@ -102,7 +101,7 @@ pub(super) fn read_yaml(source: Source, lists: &Lists) -> Result<Contents, Fault
                 if depth == 1 {
                     outer = outer.saturating_add(if item.name.contains('.') { 0 } else { item.size });
                     inner = inner.saturating_add(item.weight.map_or(0, |_| item.size));
-                    item.start(&mut listing);
+                    item.start(&mut listing).map_err(located)?;
                     bins.drain(..).for_each(|(bin, count)| item.add_bin(&mut listing, &bin, count));
                     item.end(&mut listing);
                 }

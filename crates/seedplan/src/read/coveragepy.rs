@@ -6,14 +6,15 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, Row};
 
 use super::listing::Kind;
 use super::text::contains;
 use crate::error::Fault;
 use crate::history::{Contents, Hits, Label, Listed, PointList, Record};
+use crate::limits::{self, IMPLIED_POINTS};
 use crate::sparse::Rows;
-use crate::{Id, Names, PointId};
+use crate::{Id, Names, PointId, PointSet};
 
 /// The schema of every release since 5.0.
 const SCHEMA: i64 = 7;
@@ -23,7 +24,6 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 }
 
 pub(super) fn read(path: &Path) -> Result<Contents, Fault> {
-    let damaged = |error| format!("the database is truncated, compressed or in use ({error}); write it again");
     let database = open(path).map_err(damaged)?;
     let schema: i64 =
         database.query_row("SELECT version FROM coverage_schema", [], |row| row.get(0)).map_err(damaged)?;
@@ -32,11 +32,15 @@ pub(super) fn read(path: &Path) -> Result<Contents, Fault> {
             format!("its schema is {schema}, and only {SCHEMA} is known; export it with `coverage lcov`").into()
         );
     }
-    let contents = contents(&database).map_err(damaged)?;
+    let contents = contents(&database)?;
     if contents.runs.is_empty() {
         return Err("the database holds no coverage; check coverage.py's `source` setting, and run it again".into());
     }
     Ok(contents)
+}
+
+fn damaged(error: rusqlite::Error) -> String {
+    format!("the database is truncated, compressed or in use ({error}); write it again")
 }
 
 fn open(path: &Path) -> rusqlite::Result<Connection> {
@@ -50,8 +54,24 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
     Ok(database)
 }
 
-fn names(database: &Connection, query: &str) -> rusqlite::Result<Vec<(i64, String)>> {
-    database.prepare(query)?.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+/// Visits each row of a query.
+#[inline]
+fn each<T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>>(
+    database: &Connection,
+    query: &str,
+    mut visit: impl FnMut(T) -> Result<(), String>,
+) -> Result<(), String> {
+    let mut statement = database.prepare(query).map_err(damaged)?;
+    statement.query_map([], |row| row.try_into()).map_err(damaged)?.try_for_each(|row| visit(row.map_err(damaged)?))
+}
+
+fn names(database: &Connection, query: &str) -> Result<Vec<(i64, String)>, String> {
+    let mut names = Vec::new();
+    each(database, query, |name| {
+        names.push(name);
+        Ok(())
+    })?;
+    Ok(names)
 }
 
 /// A test is its set-up, call and tear-down together.
@@ -59,7 +79,7 @@ fn test_of(context: &str) -> &str {
     ["|setup", "|run", "|teardown"].iter().find_map(|phase| context.strip_suffix(phase)).unwrap_or(context)
 }
 
-fn contents(database: &Connection) -> rusqlite::Result<Contents> {
+fn contents(database: &Connection) -> Result<Contents, String> {
     let mut contexts = names(database, "SELECT id, context FROM context ORDER BY id")?;
     // Beside tests, the empty context is what ran on import.
     if contexts.iter().any(|(_, context)| !context.is_empty()) {
@@ -70,22 +90,27 @@ fn contents(database: &Connection) -> rusqlite::Result<Contents> {
     let files = names(database, "SELECT id, path FROM file")?.into_iter().collect();
     let (mut steps, mut taken) = (Steps { files, ..Steps::default() }, vec![Vec::new(); tests.len()]);
 
-    let mut arcs = database.prepare("SELECT context_id, file_id, fromno, tono FROM arc NOT INDEXED")?;
-    let mut rows = arcs.query([])?;
-    while let Some(row) = rows.next()? {
-        if let Some(test) = test_ids.get(&row.get::<_, i64>(0)?) {
-            taken[test.index()].push(steps.id(row.get(1)?, Some(row.get(2)?), row.get(3)?));
-        }
-    }
-    let mut lines = database.prepare("SELECT context_id, file_id, numbits FROM line_bits")?;
-    let mut rows = lines.query([])?;
-    while let Some(row) = rows.next()? {
-        if let Some(test) = test_ids.get(&row.get::<_, i64>(0)?) {
-            let (file, bits): (i64, Vec<u8>) = (row.get(1)?, row.get(2)?);
-            let executed = (0..8 * bits.len()).filter(|line| bits[line / 8] >> (line % 8) & 1 == 1);
-            taken[test.index()].extend(executed.map(|line| steps.id(file, None, line as i64)));
-        }
-    }
+    each(database, "SELECT context_id, file_id, fromno, tono FROM arc NOT INDEXED", |(context, file, from, to)| {
+        let Some(test) = test_ids.get::<i64>(&context) else { return Ok(()) };
+        taken[test.index()].push(steps.id(file, Some(from), to)?);
+        Ok(())
+    })?;
+    let listed = steps.ids.len();
+    each(
+        database,
+        "SELECT context_id, file_id, numbits FROM line_bits",
+        |(context, file, bits): (i64, _, Vec<u8>)| {
+            let Some(test) = test_ids.get(&context) else { return Ok(()) };
+            let too_many = || Err(limits::too_many_implied("lines"));
+            if bits.len() > IMPLIED_POINTS / 8 {
+                return too_many();
+            }
+            for line in PointSet::from_bitmap(&bits).iter() {
+                taken[test.index()].push(steps.id(file, None, line.index() as i64)?);
+            }
+            if steps.ids.len() - listed > IMPLIED_POINTS { too_many() } else { Ok(()) }
+        },
+    )?;
 
     let record = |(test, taken): (usize, Vec<u32>)| {
         let mut hits: Vec<_> = taken.iter().flat_map(|step| &steps.points_of[step.index()]).copied().collect();
@@ -107,19 +132,23 @@ struct Steps {
     /// By step: an arc also covers the lines at its ends.
     points_of: Rows<PointId>,
     points: PointList,
+    /// Of the paths of all steps.
+    path_bytes: usize,
 }
 
 impl Steps {
     /// A negative line stands for entering or leaving the function that starts there.
     #[inline]
-    fn id(&mut self, file: i64, from: Option<i64>, to: i64) -> u32 {
-        *self.ids.entry((file, from, to)).or_insert_with(|| {
+    fn id(&mut self, file: i64, from: Option<i64>, to: i64) -> Result<u32, String> {
+        let id = *self.ids.entry((file, from, to)).or_insert_with(|| {
             let path = self.files.get(&file).map_or("", String::as_str);
+            self.path_bytes += path.len();
             let arc = from.map(|from| (format!("{path}:{from}->{to}"), "arc"));
             let lines = from.into_iter().chain([to]).filter(|&line| line > 0);
             let points = lines.map(|line| (format!("{path}:{line}"), Kind::Line.name())).chain(arc);
             self.points_of.push(points.map(|(name, kind)| self.points.add(&name, kind)));
             self.points_of.len() as u32 - 1
-        })
+        });
+        limits::check_names(self.ids.len(), self.path_bytes).map(|()| id)
     }
 }

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use super::formats::Holds;
 use super::table::{self, ManifestRow};
 use super::{Layout, vendor};
-use crate::error::{BadFile, Fault};
+use crate::error::{BadFile, Fault, quoted};
 use crate::history::{Label, Status};
 use crate::names::natural_key;
 
@@ -155,9 +155,15 @@ impl Found {
                 if matches!(label.status, Some(Status::Failed | Status::Skipped)) {
                     bare.push(label);
                 } else {
-                    let problem = format!("`{path}` does not exist; give paths from the manifest's own folder");
+                    let problem =
+                        format!("{} does not exist; give paths from the manifest's own folder", quoted(&path));
                     self.bad.push(Fault::at(line, problem).in_file(manifest));
                 }
+                continue;
+            }
+            if !full.is_file() && !full.is_dir() {
+                let problem = format!("{} is a pipe or a device; give a file or a folder", quoted(&path));
+                self.bad.push(Fault::at(line, problem).in_file(manifest));
                 continue;
             }
             let named = !is_folder(&full);
@@ -202,15 +208,18 @@ fn parts_of(path: &Path) -> Vec<String> {
     path.iter().map(|part| part.to_string_lossy().into_owned()).collect()
 }
 
-/// The files below a folder, in natural order. Hidden folders are left out, and so are links that stay inside
-/// the folder, such as `latest`, because their targets are found anyway.
+/// The files below a folder, in natural order. Hidden folders are left out. So is a link to a folder that is walked
+/// anyway, such as `latest`, or that an earlier link led to, or that holds this one.
 pub(super) fn files_in(folder: &Path, bad: &mut Vec<BadFile>) -> Vec<PathBuf> {
-    let root = identity(folder);
-    let mut walk = WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| {
-        let is_folder = entry.file_type().is_dir();
-        let hidden = is_folder && entry.file_name().as_encoded_bytes().starts_with(b".");
-        let shortcut = is_folder && entry.path_is_symlink() && identity(entry.path()).starts_with(&root);
-        entry.depth() == 0 || !(hidden || shortcut)
+    let (root, mut linked) = (identity(folder), HashSet::default());
+    let mut is_new =
+        |target: PathBuf| !target.starts_with(&root) && !root.starts_with(&target) && linked.insert(target);
+    // Sorted, so that the same link wins on every file system.
+    let mut walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| {
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        entry.depth() == 0
+            || !entry.file_type().is_dir()
+            || !is_hidden && (!entry.path_is_symlink() || is_new(identity(entry.path())))
     });
     let mut files = Vec::new();
     while let Some(entry) = walk.next() {

@@ -8,7 +8,8 @@ use super::table::{self, ManifestRow, TableOptions};
 use super::text::TRUNCATED;
 use super::{afl, cobertura, cocotb, coveragepy, go, jacoco, junit, lcov, questa, ucis, urg, vendor, verilator, xml};
 use crate::error::Fault;
-use crate::history::Contents;
+use crate::history::{Contents, Label};
+use crate::limits::{LABEL_BYTES, NAME_BYTES, check_name};
 
 /// What a file turned out to be.
 pub(super) enum Parsed {
@@ -16,8 +17,34 @@ pub(super) enum Parsed {
     Contents(Contents),
     Report(Report),
     Manifest(Vec<ManifestRow>),
+    /// A table without a `test` or `point` column.
+    UnknownTable,
     /// A log or the like.
     Other,
+}
+
+impl Parsed {
+    fn check_names(&self) -> Result<(), String> {
+        let check_label = |label: &Label| {
+            let mut names =
+                [(&label.test, NAME_BYTES), (&label.seed, LABEL_BYTES), (&label.cycle, LABEL_BYTES)].into_iter();
+            names.try_for_each(|(name, limit)| check_name(name.as_deref().unwrap_or_default(), limit))
+        };
+        let check = |contents: &Contents| {
+            check_name(contents.points.names.longest(), NAME_BYTES)?;
+            let (runs, rates) = (contents.runs.iter(), contents.rates.iter());
+            runs.map(|run| &run.label)
+                .chain(rates.map(|row| &row.label))
+                .chain(&contents.results)
+                .try_for_each(check_label)
+        };
+        match self {
+            Self::Contents(contents) => check(contents),
+            Self::Report(report) => report.contents.iter().try_for_each(check),
+            Self::Manifest(rows) => rows.iter().try_for_each(|row| check_label(&row.label)),
+            Self::UnknownTable | Self::Other => Ok(()),
+        }
+    }
 }
 
 /// A file that a tool wrote.
@@ -83,6 +110,12 @@ impl<'a> Parser<'a> {
 
     /// Reads a file. One that is not understood is an error if the user `named` it, or if its name promises coverage.
     pub fn parse(&self, path: &Path, named: bool) -> Result<Parsed, Fault> {
+        let parsed = self.parse_unchecked(path, named)?;
+        parsed.check_names()?;
+        Ok(parsed)
+    }
+
+    fn parse_unchecked(&self, path: &Path, named: bool) -> Result<Parsed, Fault> {
         if let Some(advice) = vendor::advice(path) {
             return if named { Err(advice.into()) } else { Ok(Parsed::Other) };
         }
@@ -98,9 +131,7 @@ impl<'a> Parser<'a> {
             let (_, holds, read) = FORMATS[format];
             return Ok(Parsed::Report(Report { format, holds, contents: read(source, self)? }));
         }
-        if source.head().iter().all(|&byte| byte == 0 || byte.is_ascii_whitespace()) && is_report
-            || source.head().trim_ascii().is_empty() && expected
-        {
+        if source.head().iter().all(|&byte| byte == 0 || byte.is_ascii_whitespace()) && (is_report || expected) {
             return Err("the file is empty; write it again, or remove it".into());
         }
         if is_report && xml::lacks_root(source.head()) {

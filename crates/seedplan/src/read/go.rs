@@ -7,11 +7,11 @@ use crate::error::Fault;
 use crate::history::{Contents, Label};
 
 pub(super) fn recognises(head: &[u8]) -> bool {
-    head.trim_ascii_start().split(|&byte| byte == b'\n').next().is_some_and(is_mode)
+    is_mode(text::first_line(head))
 }
 
 fn is_mode(line: &[u8]) -> bool {
-    matches!(line.trim_ascii_end(), b"mode: set" | b"mode: count" | b"mode: atomic")
+    matches!(line, b"mode: set" | b"mode: count" | b"mode: atomic")
 }
 
 pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {

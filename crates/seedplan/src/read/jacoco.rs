@@ -21,7 +21,7 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
                 folders.push(if name.is_empty() { String::new() } else { format!("{name}/") });
             }
             Node::Close("group" | "package") => drop(folders.pop()),
-            Node::Open("sourcefile", file) => listing.scope(&[&folders.concat(), &*file.texts(["name"])?[0], ":"]),
+            Node::Open("sourcefile", file) => listing.scope(&[&folders.concat(), &*file.texts(["name"])?[0], ":"])?,
             Node::Open("line", line) => {
                 let [number, executed, taken, missed] = line.texts(["nr", "ci", "cb", "mb"])?;
                 if !is_digits(number.as_bytes()) {

@@ -8,6 +8,10 @@ use super::xml::{self, Element, Node};
 use crate::Cost;
 use crate::error::{Fault, quoted};
 use crate::history::{Contents, Label, Status};
+use crate::limits::{self, LABEL_BYTES};
+
+/// How many parts of a case's name are tried as the start or end of another name. Each try hashes the name.
+pub(super) const MAX_NAME_PARTS: usize = 64;
 
 pub(super) fn recognises(head: &[u8]) -> bool {
     xml::has_root(head, |name, _| matches!(name, "testsuites" | "testsuite"))
@@ -57,7 +61,10 @@ impl Reader {
                 let [name, value] = element.texts(["name", "value"])?;
                 let is_seed = ["seed", "random_seed", "sv_seed"].iter().any(|seed| name.eq_ignore_ascii_case(seed));
                 match self.open.last_mut() {
-                    Some(label) if is_seed && !value.is_empty() => label.seed = Some(value.into()),
+                    Some(label) if is_seed && !value.is_empty() => {
+                        limits::check_name(&value, LABEL_BYTES)?;
+                        label.seed = Some(value.into());
+                    }
                     _ if name == "go.version" => self.producer = Producer::Go,
                     _ => {}
                 }
@@ -146,7 +153,8 @@ fn sum(first: Option<Cost>, second: Option<Cost>) -> Option<Cost> {
 /// A Go test's status and time already include those of its subtests.
 fn drop_subtests(cases: &mut Vec<Label>) {
     let tests: HashSet<String> = cases.iter().filter_map(|case| case.test.clone()).collect();
-    let is_subtest = |test: &String| test.match_indices('/').any(|(at, _)| tests.contains(&test[..at]));
+    let is_subtest =
+        |test: &String| test.match_indices('/').take(MAX_NAME_PARTS).any(|(at, _)| tests.contains(&test[..at]));
     cases.retain(|case| !case.test.as_ref().is_some_and(is_subtest));
 }
 

@@ -34,7 +34,7 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Vec<Contents>, Fault
             }
             (Some((b"SF" | b"KF", path)), false) => {
                 in_record = true;
-                listings[test].scope(&[path, b":"]);
+                listings[test].scope(&[path, b":"])?;
             }
             (Some((b"TN", name)), false) => {
                 let name = String::from_utf8_lossy(name.trim_ascii());

@@ -3,18 +3,18 @@
 //! The runs of a build list the same points in the same order. So a reader only notes each point's text, and names
 //! are built and looked up once, for the first file that has this list.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::ops::Range;
+use std::sync::Arc;
 
-use super::source::{MAX_WHOLE_BYTES, too_large};
+use super::shared::Shared;
 use super::text::{is_digits, malformed};
 use crate::error::Fault;
 use crate::history::{Contents, Hits, Label, Listed, PointList, Record};
-use crate::{Id, PointId};
+use crate::limits::{self, IMPLIED_POINTS};
+use crate::{Id, Names, PointId};
 
-/// How many lists are kept. A regression has about one for each testbench.
-const MAX_LISTS: usize = 32;
-/// The most points that one file may imply without listing them, as the holes of a cross.
-const MAX_IMPLIED: usize = 4_000_000;
+/// An implied point counts once more for every so many bytes of its name.
+const IMPLIED_NAME_BYTES: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -63,7 +63,7 @@ pub(super) enum Repeats {
 #[derive(Default)]
 pub(super) struct Listing {
     keys: Keys,
-    /// By key.
+    /// By key that is not a scope.
     counts: Vec<u16>,
     implied: usize,
     /// Whether the file leaves out points that the run missed.
@@ -85,45 +85,40 @@ struct Key {
     kind: Option<Kind>,
 }
 
-/// The lists met so far, shared between threads.
-#[derive(Default)]
-pub(super) struct Lists(RwLock<Vec<Arc<List>>>);
+pub(super) type Lists = Shared<List>;
 
-struct List {
+pub(super) struct List {
     keys: Keys,
-    /// By key.
-    slots: Vec<Option<PointId>>,
+    /// By key that is not a scope.
+    slots: Vec<PointId>,
     points: Arc<PointList>,
 }
 
 impl Listing {
     /// Starts the names of the points that follow.
-    pub fn scope(&mut self, parts: &[impl AsRef<[u8]>]) {
-        self.push(None, parts, 0, 0);
+    pub fn scope(&mut self, parts: &[impl AsRef<[u8]>]) -> Result<(), String> {
+        self.push(None, parts, 0);
+        limits::check_names(self.keys.keys.len(), self.keys.text.len())
     }
 
     /// Adds a point that one hit covers.
     #[inline]
     pub fn add(&mut self, kind: Kind, name: &[impl AsRef<[u8]>], count: u64) {
-        self.push(Some(kind), name, 1, count);
+        self.add_with_goal(kind, name, 1, count);
     }
 
     #[inline]
     pub fn add_with_goal(&mut self, kind: Kind, name: &[impl AsRef<[u8]>], goal: u64, count: u64) {
-        self.push(Some(kind), name, goal.max(1), count);
+        self.push(Some(kind), name, goal.max(1));
+        self.counts.push(Hits::saturated(count));
     }
 
     #[inline]
-    fn push(&mut self, kind: Option<Kind>, parts: &[impl AsRef<[u8]>], goal: u64, count: u64) {
+    fn push(&mut self, kind: Option<Kind>, parts: &[impl AsRef<[u8]>], goal: u64) {
         let Keys { text, keys } = &mut self.keys;
         let start = text.len();
-        if start as u64 > MAX_WHOLE_BYTES {
-            // `finish` refuses it.
-            return;
-        }
         parts.iter().for_each(|part| text.extend_from_slice(part.as_ref()));
         keys.push(Key { length: (text.len() - start) as u32, goal: Hits::saturated(goal), kind });
-        self.counts.push(Hits::saturated(count));
     }
 
     /// Reads a count. A negative one, even wrapped to 64 bits, comes from a race in the counters and proves no hit.
@@ -142,7 +137,7 @@ impl Listing {
     /// Point `k` is "at least k of them", which no merge of runs can overstate.
     pub fn add_branches(&mut self, line: &str, taken: u64, all: u64) -> Result<(), String> {
         if !self.may_imply(all, line.len()) {
-            return Err(format!("the file has more branches than the limit of {MAX_IMPLIED}; split it"));
+            return Err(limits::too_many_implied("branches"));
         }
         for least in 1..=all {
             self.add(Kind::Branch, &[line, ":branches>=", &least.to_string()], u64::from(taken >= least));
@@ -154,8 +149,11 @@ impl Listing {
     /// Where those are not the `stated` number, or too many, they stay unknown until some run hits them.
     pub fn add_holes(&mut self, axes: &[&[String]], stated: Option<u64>, goal: u64) {
         let all = axes.iter().fold(1, |all: u64, axis| all.saturating_mul(axis.len() as u64));
-        let longest = axes.iter().map(|axis| axis.iter().map(|name| name.len() + 1).max().unwrap_or(0)).sum();
-        if axes.is_empty() || stated.is_some_and(|stated| stated != all) || !self.may_imply(all, longest) {
+        // Measuring the names takes a pass over them, so it is left out where nothing would be added.
+        let fits = (1..=(IMPLIED_POINTS - self.implied) as u64).contains(&all);
+        let longest = |axis: &&[String]| axis.iter().map(|name| name.len() + 1).max().unwrap_or(0);
+        let bytes = if fits { axes.iter().map(longest).sum() } else { 0 };
+        if axes.is_empty() || stated.is_some_and(|stated| stated != all) || !self.may_imply(all, bytes) {
             self.lacks_misses = true;
             return;
         }
@@ -171,15 +169,16 @@ impl Listing {
 
     /// Whether there is room for more points that the file does not spell out. A long name counts as several.
     pub fn may_imply(&mut self, points: u64, name_bytes: usize) -> bool {
-        let implied = (points as usize).saturating_mul(1 + name_bytes / 256).saturating_add(self.implied);
-        if implied <= MAX_IMPLIED {
+        let implied =
+            (points as usize).saturating_mul(1 + name_bytes / IMPLIED_NAME_BYTES).saturating_add(self.implied);
+        if implied <= IMPLIED_POINTS {
             self.implied = implied;
         }
-        implied <= MAX_IMPLIED
+        implied <= IMPLIED_POINTS
     }
 
     pub fn is_empty(&self) -> bool {
-        self.keys.keys.iter().all(|key| key.kind.is_none())
+        self.counts.is_empty()
     }
 
     /// The contents of a file that holds this one run.
@@ -187,12 +186,12 @@ impl Listing {
         if self.is_empty() {
             return Err("the report lists no points; write it again with every line or bin, or remove it".into());
         }
-        if self.keys.text.len() as u64 > MAX_WHOLE_BYTES {
-            return Err(too_large().into());
-        }
-        let list = lists.of(self.keys)?;
+        let list = match lists.find(|list| (list.keys == self.keys).then(|| list.clone())) {
+            Some(list) => list,
+            None => lists.add(List::new(self.keys)?, |one, other| one.keys == other.keys),
+        };
         let mut totals = vec![0u16; list.points.len()];
-        for (point, count) in list.slots.iter().zip(self.counts).filter_map(|(slot, count)| Some(((*slot)?, count))) {
+        for (point, count) in list.slots.iter().zip(self.counts) {
             let total = &mut totals[point.index()];
             *total = match repeats {
                 Repeats::AddUp => total.saturating_add(count),
@@ -214,41 +213,45 @@ pub(super) fn cross_bin<'a>(bins: impl Iterator<Item = &'a str>) -> String {
     format!("<{}>", bins.collect::<Vec<_>>().join(","))
 }
 
-impl Lists {
-    fn of(&self, keys: Keys) -> Result<Arc<List>, Fault> {
-        let matching = |known: &[Arc<List>], keys: &Keys| known.iter().find(|list| list.keys == *keys).cloned();
-        if let Some(list) = matching(&self.0.read().unwrap_or_else(PoisonError::into_inner), &keys) {
-            return Ok(list);
-        }
-        let list = Arc::new(List::new(keys)?);
-        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        // Another thread may have met the same build meanwhile.
-        Ok(matching(&known, &list.keys).unwrap_or_else(|| {
-            known.truncate(MAX_LISTS);
-            known.insert(0, list.clone());
-            list
-        }))
+impl Keys {
+    /// Each point's key, with where its scope and its own text lie.
+    fn points(&self) -> impl Iterator<Item = (Kind, u16, [Range<usize>; 2])> {
+        let (mut scope, mut end) = (0..0, 0);
+        self.keys.iter().filter_map(move |key| {
+            let own = end..end + key.length as usize;
+            end = own.end;
+            if key.kind.is_none() {
+                scope = own.clone();
+            }
+            Some((key.kind?, key.goal, [scope.clone(), own]))
+        })
     }
 }
 
 impl List {
     fn new(keys: Keys) -> Result<Self, Fault> {
-        let (mut points, mut slots) = (PointList::default(), Vec::with_capacity(keys.keys.len()));
-        let (mut rest, mut name, mut scope, mut bytes) = (&keys.text[..], String::new(), 0, 0);
-        for key in &keys.keys {
-            let text = rest.split_off(..key.length as usize).unwrap_or_default();
-            name.truncate(if key.kind.is_some() { scope } else { 0 });
-            name += &String::from_utf8_lossy(text);
-            if key.kind.is_none() {
-                scope = name.len();
+        let bytes = keys.points().map(|(.., [scope, own])| scope.len() + own.len()).sum();
+        limits::check_names(keys.keys.len(), bytes)?;
+        let (mut text, mut starts) = (String::with_capacity(bytes), Vec::with_capacity(keys.keys.len() + 1));
+        // Checking all text at once is far quicker than checking each part.
+        let valid = str::from_utf8(&keys.text).unwrap_or_default();
+        starts.push(0);
+        for (.., parts) in keys.points() {
+            for part in parts {
+                match valid.get(part.clone()) {
+                    Some(part) => text += part,
+                    None => text += &String::from_utf8_lossy(&keys.text[part]),
+                }
             }
-            let known = points.len();
-            slots.push(key.kind.map(|kind| points.add_with_goal(&name, kind.name(), key.goal.into())));
-            bytes += (points.len() - known) * name.len();
-            if bytes as u64 > MAX_WHOLE_BYTES {
-                return Err(too_large().into());
-            }
+            starts.push(text.len());
         }
-        Ok(Self { keys, slots, points: Arc::new(points) })
+        let ((names, slots), mut next) = (Names::<PointId>::of_all(text, starts), 0);
+        let firsts = keys.points().zip(&slots).filter(|(_, point)| {
+            let is_new = point.index() == next;
+            next += usize::from(is_new);
+            is_new
+        });
+        let points = Arc::new(PointList::new(names, firsts.map(|((kind, goal, _), _)| (kind.name(), goal))));
+        Ok(Self { keys, slots, points })
     }
 }

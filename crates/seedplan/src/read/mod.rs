@@ -17,6 +17,7 @@ mod layout;
 mod lcov;
 mod listing;
 mod questa;
+mod shared;
 mod siblings;
 mod single;
 mod source;
@@ -41,8 +42,8 @@ pub use self::layout::Layout;
 use self::siblings::Settled;
 pub(crate) use self::single::{RunFiles, RunReader};
 pub use self::table::{
-    ColumnName, DayOrder, Decimal, RunLimits, TableOptions, parse_date, point_heading, read_limits, read_plan,
-    read_weights,
+    ColumnName, DayOrder, Decimal, RunLimits, TableOptions, is_like_formula, parse_date, point_heading, read_limits,
+    read_plan, read_weights, with_dialect,
 };
 use self::truncation::ListUsers;
 use crate::error::{BadFile, Error, Result, invalid};
@@ -93,6 +94,8 @@ pub struct LeftOut {
     pub miscounted: Vec<PathBuf>,
     /// Tables that were read as the results of other files' runs, without their other columns.
     pub as_results: Vec<PathBuf>,
+    /// Tables in folders that have no `test` or `point` column.
+    pub unknown_tables: Vec<PathBuf>,
 }
 
 /// Reads any mix of files and folders.
@@ -127,9 +130,8 @@ pub(crate) fn gather(
         lists: ListUsers::default(),
         cases: Vec::new(),
         regression: false,
-        miscounted: Vec::new(),
         narrow: Vec::new(),
-        as_results: Vec::new(),
+        left_out: LeftOut::default(),
         watch,
     };
     // Files that stand alone come first, because a manifest among them says what the others are.
@@ -142,7 +144,7 @@ pub(crate) fn gather(
     reader.read_strays(options.layout.as_ref())?;
     cases::add(std::mem::take(&mut reader.cases), reader.regression, &mut reader.builder)?;
 
-    let Reader { found: Found { mut bad, strays, .. }, mut builder, lists, miscounted, as_results, .. } = reader;
+    let Reader { found: Found { mut bad, strays, .. }, mut builder, lists, left_out, .. } = reader;
     for file in lists.cut_short() {
         builder.remove(&file.path);
         bad.push(file);
@@ -156,11 +158,17 @@ pub(crate) fn gather(
         if !bad.is_empty() {
             return Err(Error::BadFiles(bad));
         }
+        if let Some(table) = left_out.unknown_tables.first() {
+            invalid!(
+                "{} has no `test` or `point` column; add one, or name it with --column test=NAME",
+                table.display()
+            );
+        }
         let inputs: Vec<_> = inputs.iter().map(|input| input.to_string_lossy()).collect();
         invalid!("found no coverage or results in {}; a folder is read as <test>/<seed>/<file>", inputs.join(", "));
     }
     let passed_over = strays.into_iter().map(|stray| stray.path).collect();
-    Ok(Gathered { builder, left_out: LeftOut { skipped: bad, passed_over, miscounted, as_results } })
+    Ok(Gathered { builder, left_out: LeftOut { skipped: bad, passed_over, ..left_out } })
 }
 
 struct Reader<'a> {
@@ -171,10 +179,9 @@ struct Reader<'a> {
     cases: Vec<Cases>,
     /// Whether some path has named a run with coverage.
     regression: bool,
-    miscounted: Vec<PathBuf>,
     /// Tables of runs with so few points that those may be remarks on the runs of other files.
     narrow: Vec<(PathBuf, Contents, Label, i64)>,
-    as_results: Vec<PathBuf>,
+    left_out: LeftOut,
     watch: &'a Watch,
 }
 
@@ -194,6 +201,7 @@ impl Reader<'_> {
                 for (path, parsed) in job.files.iter().cloned().zip(files) {
                     match parsed {
                         Ok(Parsed::Other) => {}
+                        Ok(Parsed::UnknownTable) => self.left_out.unknown_tables.push(path),
                         Ok(Parsed::Manifest(rows)) => manifests.push((path, rows, job.input)),
                         Ok(Parsed::Contents(contents)) if self.may_be_results(job, &contents) => {
                             self.narrow.push((path, contents, job.label.clone(), written));
@@ -224,11 +232,11 @@ impl Reader<'_> {
         let nameless = parts.extract_if(.., |(_, contents)| label.test.is_none() && contents.needs_a_test());
         self.found.strays.extend(nameless.map(|(path, _)| Stray { path, parts: Vec::new(), input: job.input }));
         for (path, contents) in &parts {
-            self.lists.note(&contents.points, path, job.input);
+            self.lists.note(contents, path, job.input);
             self.regression |= job.placed != Placed::Loosely && contents.needs_a_test();
-            self.miscounted.extend(contents.has_negative_counts.then(|| path.clone()));
+            self.left_out.miscounted.extend(contents.has_negative_counts.then(|| path.clone()));
         }
-        self.miscounted.dedup();
+        self.left_out.miscounted.dedup();
         if let Some((path, cases)) = cases {
             let is_suite = parts.iter().any(|(_, contents)| !contents.runs.is_empty());
             self.cases.push(Cases { path, cases, place: label.clone(), placed: job.placed, is_suite, written });
@@ -258,7 +266,7 @@ impl Reader<'_> {
                     results: contents.runs.into_iter().map(|run| run.label).collect(),
                     ..Contents::default()
                 };
-                self.as_results.push(path.clone());
+                self.left_out.as_results.push(path.clone());
             }
             self.builder.add(&label, vec![(path, contents)], written)?;
         }

@@ -8,6 +8,9 @@ use super::text::{self, TRUNCATED, malformed};
 use crate::error::Fault;
 use crate::history::{Contents, Label};
 
+/// A row is seen on two lines, or three. One that goes on past this many has lost its numbers.
+const MAX_WRAPS: usize = 16;
+
 pub(super) fn recognises(head: &[u8]) -> bool {
     let mut lines = head.split(|&byte| byte == b'\n').map(|line| unprefixed(str::from_utf8(line).unwrap_or_default()));
     // Sent to standard output, the report follows the tool's banner.
@@ -50,6 +53,8 @@ struct Reader {
     type_has_bins: bool,
     /// The start of a row whose long name pushed its numbers onto the next line.
     wrapped: String,
+    /// How many lines that start has.
+    wraps: usize,
     /// The signals of the open table, each with its falls and rises.
     toggles: Vec<(String, [u64; 2])>,
     /// Whether the covergroups have begun to be listed again, so that all of them have been seen.
@@ -82,6 +87,10 @@ struct Item {
 
 impl Reader {
     fn line(&mut self, line: &str) -> Result<(), String> {
+        self.wraps = if self.wrapped.is_empty() { 0 } else { self.wraps + 1 };
+        if self.wraps > MAX_WRAPS {
+            return Err(malformed(self.wrapped.as_bytes(), "a row that ends with its numbers"));
+        }
         let joined;
         let line = match std::mem::take(&mut self.wrapped) {
             start if start.is_empty() => line,
@@ -113,7 +122,7 @@ impl Reader {
             }
             (_, Some(Kind::Covergroup)) => self.covergroup_row(line, &words)?,
             (_, Some(Kind::Assertion)) => self.directive_row(line, &words)?,
-            (_, Some(Kind::Toggle)) => self.toggle_row(line, &words),
+            (_, Some(Kind::Toggle)) => self.toggle_row(line, &words)?,
             (_, Some(kind)) => self.code_row(kind, &words)?,
             (_, None) => {}
         }
@@ -152,7 +161,7 @@ impl Reader {
                 // The one footnote says that its weight is 0.
                 let counts = footnotes.is_empty() && !(self.group.is_instance && self.type_has_bins);
                 self.group.item = Some(Item { is_cross: *word == "Cross", counts, ..Item::default() });
-                self.listing.scope(&[&self.group.name, ".", name.rsplit("::").next().unwrap_or(name), "."]);
+                self.listing.scope(&[&self.group.name, ".", name.rsplit("::").next().unwrap_or(name), "."])?;
             }
             ["bin", name @ ..] => self.bin(name.join(" "), numbers)?,
             _ => {}
@@ -214,7 +223,7 @@ impl Reader {
         match words {
             [name, .., count, "Covered" | "ZERO" | "Uncovered"] => {
                 let count = self.listing.count(count.as_bytes())?;
-                self.listing.scope(&[name]);
+                self.listing.scope(&[name])?;
                 // The goal is not printed, but the status says whether it was met.
                 self.listing.add(Kind::Assertion, &[""], if line.ends_with("Covered") { count } else { 0 });
             }
@@ -227,22 +236,22 @@ impl Reader {
     }
 
     /// Without `-all` the table leaves out the signals that did toggle. So it counts only if it has every hit.
-    fn toggle_row(&mut self, line: &str, words: &[&str]) {
+    fn toggle_row(&mut self, line: &str, words: &[&str]) -> Result<(), String> {
         match (words, line.starts_with("Toggle Coverage")) {
             (&[.., hits, "of", _, "bins)"], true) => {
                 let toggles = std::mem::take(&mut self.toggles);
                 let listed = toggles.iter().flat_map(|(_, counts)| counts).filter(|&&count| count > 0).count();
                 if hits.trim_start_matches('(').parse() != Ok(listed) {
-                    return;
+                    return Ok(());
                 }
-                self.listing.scope(&[&self.instance]);
+                self.listing.scope(&[&self.instance])?;
                 for (signal, [falls, rises]) in toggles {
                     self.listing.add(Kind::Toggle, &[&signal, ":1->0"], falls);
                     self.listing.add(Kind::Toggle, &[&signal, ":0->1"], rises);
                 }
             }
             (&[signal, falls, rises, _percentage], false) => {
-                let (Ok(falls), Ok(rises)) = (falls.parse(), rises.parse()) else { return };
+                let (Ok(falls), Ok(rises)) = (falls.parse(), rises.parse()) else { return Ok(()) };
                 // Neighbouring bits with equal counts share a row, as `data[0-7]`.
                 match bit_range(signal) {
                     None => self.toggles.push((signal.to_owned(), [falls, rises])),
@@ -254,6 +263,7 @@ impl Reader {
             }
             _ => {}
         }
+        Ok(())
     }
 
     fn code_row(&mut self, kind: Kind, words: &[&str]) -> Result<(), String> {
@@ -272,7 +282,7 @@ impl Reader {
             _ => return Ok(()),
         };
         let count = self.listing.count(count.trim_matches('*').as_bytes())?;
-        self.listing.scope(&[&self.instance, &self.file, ":"]);
+        self.listing.scope(&[&self.instance, &self.file, ":"])?;
         self.listing.add(kind, &[line, if kind == Kind::Branch { ":branch " } else { ":" }, item], count);
         Ok(())
     }

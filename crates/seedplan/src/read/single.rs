@@ -51,7 +51,7 @@ impl<'a> RunReader<'a> {
         let files = files_in(folder, &mut run.bad);
         for path in &files {
             match self.parser.parse(path, false) {
-                Ok(Parsed::Other | Parsed::Manifest(_)) => continue,
+                Ok(Parsed::Other | Parsed::UnknownTable | Parsed::Manifest(_)) => continue,
                 Ok(Parsed::Contents(contents)) => tables.push((path.clone(), contents)),
                 Ok(Parsed::Report(report)) => reports.push((path.clone(), report)),
                 Err(fault) => run.bad.push(fault.in_file(path)),

@@ -3,35 +3,40 @@
 use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::Fault;
+use crate::limits::{self, FILE_BYTES};
 
 /// How many bytes a format is recognised from.
 pub(super) const HEAD_BYTES: u64 = 4096;
-/// The most that a file other than a delimited table may hold, decompressed.
-pub(super) const MAX_WHOLE_BYTES: u64 = 2 << 30;
 
 pub(super) type Stream = Box<dyn Read + Send>;
 
 /// An open file.
 pub(super) struct Source {
     path: PathBuf,
+    /// 0 for a pipe.
+    stored_bytes: usize,
     head: Vec<u8>,
     rest: Stream,
 }
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self, Fault> {
-        let raw = Self::peek(Box::new(File::open(path)?))?;
+        let file = File::open(path)?;
+        let stored_bytes = file.metadata()?.len().try_into().unwrap_or(usize::MAX);
+        let raw = Self::peek(Box::new(file))?;
         let plain = match raw.head[..] {
-            [0x1f, 0x8b, ..] => Self::peek(Box::new(flate2::read::MultiGzDecoder::new(raw.into_stream())))?,
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => Self::peek(Box::new(zstd::Decoder::new(raw.into_stream())?))?,
+            [0x1f, 0x8b, ..] => raw.unpacked(|packed| Ok(flate2::read::MultiGzDecoder::new(packed)))?,
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => raw.unpacked(zstd::Decoder::new)?,
             _ => raw,
         };
         let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain.into_stream());
-        Ok(Self { path: path.to_owned(), ..Self::peek(Box::new(decoder))? })
+        Ok(Self { path: path.to_owned(), stored_bytes, ..Self::peek(Box::new(decoder))? })
     }
 
     pub fn of_text(text: String) -> Result<Self, Fault> {
@@ -45,12 +50,29 @@ impl Source {
     fn peek(mut rest: Stream) -> Result<Self, Fault> {
         let mut head = Vec::with_capacity(HEAD_BYTES as usize);
         rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-        Ok(Self { path: PathBuf::new(), head, rest })
+        Ok(Self { path: PathBuf::new(), stored_bytes: 0, head, rest })
+    }
+
+    /// What a decoder makes of it, as long as that stays in proportion to what it has taken in.
+    fn unpacked<R: Read + Send + 'static>(self, decode: fn(Stream) -> std::io::Result<R>) -> Result<Self, Fault> {
+        let taken = Arc::new(AtomicUsize::new(0));
+        let counter = taken.clone();
+        let packed = Metered::boxed(self.into_stream(), move |bytes| {
+            counter.store(bytes, Ordering::Relaxed);
+            Ok(())
+        });
+        let check = move |bytes| limits::check_expansion(taken.load(Ordering::Relaxed), bytes);
+        Self::peek(Metered::boxed(decode(packed)?, check))
     }
 
     /// The first few thousand bytes.
     pub fn head(&self) -> &[u8] {
         &self.head
+    }
+
+    /// Refuses at once a file that is too large even as it lies on the disk.
+    pub fn check_size(&self) -> std::io::Result<()> {
+        limits::check_file(self.stored_bytes)
     }
 
     pub fn into_stream(self) -> Stream {
@@ -59,13 +81,12 @@ impl Source {
 
     /// Reads everything into the start of `buffer`, which is reused so that its pages are mapped only once.
     pub fn read_whole(self, buffer: &mut Vec<u8>) -> Result<&[u8], Fault> {
+        self.check_size()?;
         let (mut stream, mut filled) = (self.into_stream(), 0);
         loop {
-            if filled as u64 >= MAX_WHOLE_BYTES {
-                return Err(too_large().into());
-            }
+            limits::check_file(filled)?;
             if filled == buffer.len() {
-                buffer.resize((2 * filled).max(1 << 16), 0);
+                buffer.resize((2 * filled).clamp(1 << 16, FILE_BYTES + 1), 0);
             }
             filled += fill(&mut stream, &mut buffer[filled..])?;
             if filled < buffer.len() {
@@ -75,9 +96,25 @@ impl Source {
     }
 }
 
-pub(super) fn too_large() -> std::io::Error {
-    let problem = format!("larger than the limit of {} GiB; split it", MAX_WHOLE_BYTES >> 30);
-    std::io::Error::new(std::io::ErrorKind::FileTooLarge, problem)
+/// A stream that tells `check` how much it has given so far.
+struct Metered<R, F> {
+    stream: R,
+    bytes: usize,
+    check: F,
+}
+
+impl<R: Read + Send + 'static, F: Fn(usize) -> std::io::Result<()> + Send + 'static> Metered<R, F> {
+    fn boxed(stream: R, check: F) -> Stream {
+        Box::new(Self { stream, bytes: 0, check })
+    }
+}
+
+impl<R: Read, F: Fn(usize) -> std::io::Result<()>> Read for Metered<R, F> {
+    fn read(&mut self, out: &mut [u8]) -> std::io::Result<usize> {
+        let count = self.stream.read(out)?;
+        self.bytes = self.bytes.saturating_add(count);
+        (self.check)(self.bytes).map(|()| count)
+    }
 }
 
 /// Reads until `buffer` is full or the stream ends, and returns the bytes read.

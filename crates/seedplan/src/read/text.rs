@@ -2,8 +2,9 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::source::{MAX_WHOLE_BYTES, Source, Stream, fill, too_large};
+use super::source::{Source, Stream, fill};
 use crate::error::{Fault, quoted};
+use crate::limits;
 
 pub(super) const TRUNCATED: &str = "the file is truncated; write it again, or remove it";
 const BUFFER_BYTES: usize = 1 << 16;
@@ -15,12 +16,13 @@ pub(super) struct Text {
     unread: std::ops::Range<usize>,
     /// The lines and bytes before the buffer.
     lines: u64,
-    bytes: u64,
+    bytes: usize,
 }
 
 impl Text {
-    pub fn new(source: Source) -> Self {
-        Self { stream: source.into_stream(), buffer: vec![0; BUFFER_BYTES], unread: 0..0, lines: 0, bytes: 0 }
+    pub fn new(source: Source) -> io::Result<Self> {
+        source.check_size()?;
+        Ok(Self { stream: source.into_stream(), buffer: vec![0; BUFFER_BYTES], unread: 0..0, lines: 0, bytes: 0 })
     }
 
     /// The line of the next byte.
@@ -29,10 +31,8 @@ impl Text {
     }
 
     fn refill(&mut self) -> io::Result<()> {
-        (self.lines, self.bytes, self.unread) = (self.line() - 1, self.bytes + self.unread.end as u64, 0..0);
-        if self.bytes > MAX_WHOLE_BYTES {
-            return Err(too_large());
-        }
+        (self.lines, self.bytes, self.unread) = (self.line() - 1, self.bytes + self.unread.end, 0..0);
+        limits::check_file(self.bytes)?;
         self.unread.end = fill(&mut self.stream, &mut self.buffer)?;
         Ok(())
     }
@@ -65,7 +65,7 @@ impl BufRead for Text {
 /// Returns whether the last line has its line break.
 #[inline]
 pub(super) fn lines(source: Source, mut visit: impl FnMut(&[u8]) -> Result<(), String>) -> Result<bool, Fault> {
-    let (mut text, mut started, mut number) = (Text::new(source), Vec::new(), 0);
+    let (mut text, mut started, mut number) = (Text::new(source)?, Vec::new(), 0);
     let mut visit = |line: &[u8]| {
         number += 1;
         match line.trim_ascii() {
@@ -90,7 +90,13 @@ pub(super) fn lines(source: Source, mut visit: impl FnMut(&[u8]) -> Result<(), S
         started.extend(&chunk[start..]);
         let length = chunk.len();
         text.consume(length);
+        limits::check_line(started.len()).map_err(|problem| Fault::at(text.line(), problem))?;
     }
+}
+
+/// The first line that is not blank.
+pub(super) fn first_line(head: &[u8]) -> &[u8] {
+    head.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_end()
 }
 
 /// The text before and after the first `mark`.

@@ -4,10 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::{BadFile, Fault};
-use crate::history::PointList;
+use crate::history::{Contents, MAX_CUT_ALIKE, PointList};
 
-/// A list that more files than this share is a build of its own, not an accident.
-const MAX_ALIKE: usize = 2;
 /// How many lists are kept for comparison.
 const MAX_LISTS: usize = 256;
 
@@ -22,11 +20,12 @@ struct Users {
 }
 
 impl ListUsers {
-    pub fn note(&mut self, list: &Arc<PointList>, path: &Path, input: usize) {
+    pub fn note(&mut self, contents: &Contents, path: &Path, input: usize) {
+        let list = &contents.points;
         let known = self.0.iter().position(|users| users.input == input && Arc::ptr_eq(&users.list, list));
         match known {
             Some(index) => self.0[index].files.push(path.to_owned()),
-            None if list.dialect.is_some() && self.0.len() < MAX_LISTS => {
+            None if list.dialect.is_some() && contents.needs_a_test() && self.0.len() < MAX_LISTS => {
                 self.0.push(Users { list: list.clone(), input, files: vec![path.to_owned()] });
             }
             None => {}
@@ -36,7 +35,7 @@ impl ListUsers {
     /// The files whose points are only the first of those that at least as many of their neighbours list.
     pub fn cut_short(&self) -> Vec<BadFile> {
         let mut bad = Vec::new();
-        for short in self.0.iter().filter(|users| users.files.len() <= MAX_ALIKE) {
+        for short in self.0.iter().filter(|users| users.files.len() <= MAX_CUT_ALIKE) {
             let continues = |long: &&Users| {
                 (long.input == short.input
                     && long.files.len() >= short.files.len()

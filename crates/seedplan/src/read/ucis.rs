@@ -1,5 +1,7 @@
 //! Accellera's UCIS XML, with the habits of pyvsc and FC4SC.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use super::listing::{Kind, Listing, Lists, Repeats, cross_bin};
@@ -8,6 +10,7 @@ use super::text::malformed;
 use super::xml::{self, Element, Node};
 use crate::error::Fault;
 use crate::history::{Contents, Label, Status};
+use crate::limits::{self, NAME_BYTES};
 
 /// What FC4SC and pyvsc write where they know no name.
 const PLACEHOLDERS: [&str; 3] = ["", "string", "logicalName"];
@@ -18,13 +21,13 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 
 pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
     let mut reader = Reader::default();
-    xml::walk(source, |node| match node {
-        Node::Open(name, element) => reader.open(name, element),
-        Node::Close(name) => reader.close(name),
-        Node::Text(text) => {
-            reader.text += text;
-            Ok(())
+    xml::walk(source, |node| {
+        match node {
+            Node::Open(name, element) => reader.open(name, element)?,
+            Node::Close(name) => reader.close(name)?,
+            Node::Text(text) => reader.text += text,
         }
+        limits::check_name(&reader.path, NAME_BYTES)
     })?;
     // A merged file has the history of many tests, and is none of them.
     let label = <[Label; 1]>::try_from(reader.history).map_or_else(|_| Label::default(), |[label]| label);
@@ -44,6 +47,9 @@ struct Reader {
     /// The bins of each coverpoint in the open covergroup, which its crosses refer to.
     coverpoints: HashMap<String, Vec<String>>,
     crossed: Vec<String>,
+    /// How many cross bins have been named from their indices, and the bytes of those names.
+    crossed_bins: usize,
+    crossed_bytes: usize,
     /// The text of the innermost element.
     text: String,
 }
@@ -217,7 +223,7 @@ impl Reader {
         let lacks_holes = tag == "cross" && scope.bins.iter().all(|bin| bin.name.is_empty());
         scope.bins.retain(|bin| bin.role == Role::Goal || (bin.role == Role::Default && !has_catch_all));
         if let Some(kind) = scope.kind.filter(|_| !scope.is_excluded && (lacks_holes || !scope.bins.is_empty())) {
-            self.listing.scope(&[self.path.as_str(), if kind == Kind::Covergroup { "." } else { "" }]);
+            self.listing.scope(&[self.path.as_str(), if kind == Kind::Covergroup { "." } else { "" }])?;
             if lacks_holes {
                 self.name_cross(&mut scope)?;
             }
@@ -247,12 +253,15 @@ impl Reader {
         self.listing.add_holes(&axes, None, cross.at_least);
         for bin in &mut cross.bins {
             let name = |(axis, &index): (usize, &usize)| match axes.get(axis) {
-                Some(bins) => bins.get(index).cloned(),
-                None => Some(index.to_string()),
+                Some(bins) => bins.get(index).map(Cow::from),
+                None => Some(index.to_string().into()),
             };
             let names: Option<Vec<_>> = bin.indices.iter().enumerate().map(name).collect();
             let names = names.ok_or_else(|| malformed(self.path.as_bytes(), "a cross of bins that exist"))?;
-            bin.name = cross_bin(names.iter().map(String::as_str));
+            self.crossed_bins += 1;
+            self.crossed_bytes += names.iter().map(|name| name.len()).sum::<usize>();
+            limits::check_names(self.crossed_bins, self.crossed_bytes)?;
+            bin.name = cross_bin(names.iter().map(|name| &**name));
         }
         Ok(())
     }

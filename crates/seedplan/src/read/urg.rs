@@ -75,7 +75,7 @@ impl Reader {
                 self.end_item()?;
                 let unpromised = || Item { name: (*name).to_owned(), counts: true, ..Item::default() };
                 self.item = Some(self.promised.remove(*name).unwrap_or_else(unpromised));
-                self.listing.scope(&[&self.group, ".", name, "."]);
+                self.listing.scope(&[&self.group, ".", name, "."])?;
             }
             (
                 [columns @ .., "COUNT", "AT", "LEAST"] | [columns @ .., "COUNT", "AT", "LEAST", "NUMBER" | "STATUS"],

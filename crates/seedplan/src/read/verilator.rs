@@ -4,31 +4,33 @@
 //! and the others are only compared with it.
 
 use std::cell::RefCell;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::shared::Shared;
 use super::source::Source;
-use crate::error::{Fault, quoted};
+use super::text::{TRUNCATED, is_digits, malformed};
+use crate::error::Fault;
 use crate::history::{Contents, Hits, Label, Listed, PointList, Record};
 use crate::sparse::Rows;
-use crate::{Id, PointId};
+use crate::{Id, PointId, limits};
 
 const HEADER: &[u8] = b"# SystemC::Coverage-3";
-const TRUNCATED: &str = "the file is truncated; run the test again, or remove the file";
-/// How many templates are kept. A regression has about one for each testbench.
-const MAX_TEMPLATES: usize = 64;
+/// The two ways to name points, each as a release that has it and in words. Stores keep the words.
+pub(super) const DIALECTS: [(&str, &str); 2] = [
+    ("5.006", "a Verilator that does not write each point's type, as 5.006"),
+    ("5.052", "a Verilator that writes each point's type, as 5.052 does"),
+];
 
 pub(super) fn recognises(head: &[u8]) -> bool {
     head.trim_ascii_start().starts_with(HEADER)
 }
 
-/// The templates met so far, shared between threads.
-#[derive(Default)]
-pub(super) struct Templates(RwLock<Vec<Arc<Template>>>);
+pub(super) type Templates = Shared<Template>;
 
 /// A file without its counts.
-struct Template {
+pub(super) struct Template {
     /// The text before each count.
     gaps: Rows<u8>,
     /// The text after the last count.
@@ -42,18 +44,12 @@ pub(super) fn read(source: Source, templates: &Templates) -> Result<Contents, Fa
     thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
     BUFFER.with_borrow_mut(|buffer| {
         let text = source.read_whole(buffer)?;
-        let matching = |known: &[Arc<Template>]| known.iter().find_map(|template| template.contents(text));
-        if let Some(contents) = matching(&templates.0.read().unwrap_or_else(PoisonError::into_inner)) {
+        if let Some(contents) = templates.find(|template| template.contents(text)) {
             return Ok(contents);
         }
-        let template = Arc::new(Template::parse(text)?);
-        let mut known = templates.0.write().unwrap_or_else(PoisonError::into_inner);
-        // Another thread may have met the same build meanwhile.
-        matching(&known).map(Ok).unwrap_or_else(|| {
-            known.truncate(MAX_TEMPLATES);
-            known.insert(0, template.clone());
-            template.contents(text).ok_or_else(|| TRUNCATED.into())
-        })
+        let template =
+            templates.add(Template::parse(text)?, |one, other| one.gaps == other.gaps && one.tail == other.tail);
+        template.contents(text).ok_or_else(|| TRUNCATED.into())
     })
 }
 
@@ -83,13 +79,12 @@ impl Template {
             let Some(length) = memchr::memchr(b'\n', &text[line_start..]) else {
                 return Err(Fault::at(number, TRUNCATED));
             };
+            limits::check_line(length).map_err(|problem| Fault::at(number, problem))?;
             let line = text[line_start..line_start + length].trim_ascii_end();
             if !line.is_empty() && !line.starts_with(b"#") {
                 let Some((key, count)) = split_record(line) else {
-                    let line = quoted(&String::from_utf8_lossy(line).replace(['\x01', '\x02'], " "));
-                    let problem =
-                        format!("{line} is not a record like C '…' 12; run the test again, or remove the file");
-                    return Err(Fault::at(number, problem));
+                    let line = String::from_utf8_lossy(line).replace(['\x01', '\x02'], " ");
+                    return Err(Fault::at(number, malformed(line.as_bytes(), "a record like C '…' 12")));
                 };
                 slots.push(*by_key.entry(key).or_insert_with(|| add_point(key, &mut points)));
                 let count_end = line_start + line.len();
@@ -121,7 +116,7 @@ fn split_record(line: &[u8]) -> Option<(&[u8], &[u8])> {
     let record = line.strip_prefix(b"C '")?;
     let (key, rest) = record.split_at(memchr::memrchr(b'\'', record)?);
     let count = rest.strip_prefix(b"' ")?;
-    (key.starts_with(b"\x01") && !count.is_empty() && count.iter().all(u8::is_ascii_digit)).then_some((key, count))
+    (key.starts_with(b"\x01") && is_digits(count)).then_some((key, count))
 }
 
 /// Adds the point of a new key, a series of `\x01<field>\x02<value>`, as `page|file:line:column|comment|hierarchy`.
@@ -133,10 +128,7 @@ fn add_point(key: &[u8], points: &mut PointList) -> Option<PointId> {
     if matches!(field("bin_type"), "ignore" | "illegal") {
         return None;
     }
-    points.dialect.get_or_insert(match find("t") {
-        Some(_) => "a Verilator that writes each point's type, as 5.052 does",
-        None => "a Verilator that does not write each point's type, as 5.006",
-    });
+    points.dialect.get_or_insert(DIALECTS[usize::from(find("t").is_some())].1);
     let comment = find("o").or(find("bin")).unwrap_or_default();
     let parts = [field("page"), "|", field("f"), ":", field("l"), ":", field("n"), "|", comment, "|", field("h")];
     let mut name = unescaped(parts.concat());

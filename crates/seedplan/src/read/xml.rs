@@ -9,8 +9,7 @@ use quick_xml::{Error, Reader, XmlVersion};
 use super::source::{HEAD_BYTES, Source};
 use super::text::{TRUNCATED, Text};
 use crate::error::Fault;
-
-const MAX_DEPTH: usize = 256;
+use crate::limits::XML_DEPTH;
 
 /// A step through a document. Names come without their namespace prefix, which producers bind to anything.
 pub(super) enum Node<'a> {
@@ -68,13 +67,13 @@ pub(super) fn lacks_root(head: &[u8]) -> bool {
 /// Visits a whole document. An error gains its line.
 #[inline]
 pub(super) fn walk(source: Source, mut visit: impl FnMut(Node) -> Result<(), String>) -> Result<(), Fault> {
-    let (mut reader, mut buffer, mut depth) = (Reader::from_reader(Text::new(source)), Vec::new(), 0);
+    let (mut reader, mut buffer, mut depth) = (Reader::from_reader(Text::new(source)?), Vec::new(), 0);
     reader.config_mut().trim_text_start = true;
     loop {
         buffer.clear();
         let visited = match reader.read_event_into(&mut buffer) {
-            Ok(Event::Start(_)) if depth == MAX_DEPTH => {
-                Err(format!("elements are nested deeper than the limit of {MAX_DEPTH}; flatten the report"))
+            Ok(Event::Start(_)) if depth == XML_DEPTH => {
+                Err(format!("elements are nested deeper than the limit of {XML_DEPTH}; flatten the report"))
             }
             Ok(Event::Start(start)) => {
                 depth += 1;

@@ -47,6 +47,9 @@ pub(super) fn run(
     let own_seeds = adopt(&mut history, earlier);
     let selection = Selection::new(&history, &regression.filter)?;
     let request = &request(regression, &history, earlier, unit);
+    for (_, name) in history.tests().iter().filter(|(test, _)| request.max.get(test.index()) != Some(&0)) {
+        regression.command.check_test(name)?;
+    }
     let Regression { estimator, policy, checkpoint, .. } = *regression;
     let pilot =
         Pilot::new(&Setup { history: &history, selection: &selection, estimator, request, policy, checkpoint })?;

@@ -73,6 +73,11 @@ impl Catalogue {
         self.builds.get_key_value(&run.build?).map(|(&build, (points, _))| (build, points))
     }
 
+    /// What wrote a run's files, where coverage from different writers must not be added up.
+    pub fn dialect_of(&self, run: &StoredRun) -> Option<&str> {
+        self.builds.get(&run.build?)?.1.as_deref()
+    }
+
     fn read(connection: &Connection) -> Result<Self, Fault> {
         let point = |row: &rusqlite::Row| row.try_into().map(|(name, kind, goal)| StoredPoint { name, kind, goal });
         let points = all(connection, "SELECT name, kind, goal FROM points ORDER BY id", point)?;

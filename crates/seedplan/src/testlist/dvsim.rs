@@ -13,11 +13,11 @@ use super::files::{Files, ListFile, Parsed};
 use super::tree::Node;
 use super::{Entry, Flow, Hold, Listing, hjson};
 use crate::error::quoted;
+use crate::limits::LABEL_BYTES;
 
 const ROOT: &str = "{proj_root}";
-/// The most templates that one name or path may take to fill in, and the most bytes that it may then have.
+/// The most templates that one name or path may take to fill in.
 const MAX_TEMPLATES: usize = 100;
-const MAX_FILLED: usize = 4096;
 
 pub(super) fn read(files: &mut Files) -> Parsed<Listing> {
     let mut config = Config::load(files)?;
@@ -116,7 +116,7 @@ impl Config {
                 ))
             })?;
             text = [before, &value, after].concat();
-            if text.len() > MAX_FILLED {
+            if text.len() > LABEL_BYTES {
                 break;
             }
         }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::files::{ListFile, MAX_BYTES, Parsed, Span};
+use super::files::{ListFile, Parsed, Span};
+use crate::limits::LIST_BYTES;
 
 /// Puts a count in place of a span, which is empty where the text has no count yet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,8 +19,8 @@ pub(super) struct Edit {
 pub(super) enum Form {
     /// In digits, between two texts.
     Number(String, String),
-    /// As the span's text on that many lines, or as a comment for none.
-    Lines,
+    /// As that many lines: the span's text, and then so many of its first bytes. For none, as a comment.
+    Lines(usize),
     /// Not at all: another edit spells it.
     Nothing,
 }
@@ -42,11 +43,11 @@ impl Edit {
     fn spell(&self, count: u64) -> String {
         match &self.form {
             Form::Number(before, after) => format!("{before}{count}{after}"),
-            Form::Lines if count == 0 => format!("# {}", self.span.text()),
-            Form::Lines => {
-                let line = format!("{}{}", self.span.file.newline, self.span.text());
+            Form::Lines(_) if count == 0 => format!("# {}", self.span.text()),
+            Form::Lines(repeated) => {
+                let line = format!("{}{}", self.span.file.newline, &self.span.text()[..*repeated]);
                 // Just enough lines to be refused, where all of them would not fit in memory.
-                let more = (count - 1).min((MAX_BYTES / line.len() + 1) as u64);
+                let more = (count - 1).min((LIST_BYTES / line.len() + 1) as u64);
                 self.span.text().to_owned() + &line.repeat(more as usize)
             }
             Form::Nothing => String::new(),

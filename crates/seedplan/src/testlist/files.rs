@@ -9,13 +9,8 @@ use std::sync::Arc;
 
 use super::{ListOptions, MAX_COUNT};
 use crate::error::{BadFile, Fault, quoted};
+use crate::limits::{self, LABEL_BYTES, LIST_BYTES, LIST_DEPTH, LIST_IMPORTS};
 
-/// The most that a list may hold, with its imports.
-pub(super) const MAX_BYTES: usize = 16 << 20;
-/// The most imports of a list, counting each use of a file.
-const MAX_IMPORTS: usize = 1000;
-/// How deeply values, groups or imports may nest.
-pub(super) const MAX_DEPTH: usize = 32;
 pub(super) const LINE_ENDS: [char; 2] = ['\r', '\n'];
 
 /// The result of reading part of a list.
@@ -36,7 +31,7 @@ pub(super) struct ListFile {
 impl ListFile {
     pub fn read(path: &Path) -> Parsed<Arc<Self>> {
         let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+        let read = File::open(path).and_then(|file| file.take(LIST_BYTES as u64 + 1).read_to_end(&mut bytes));
         read.map_err(|error| Fault::from(error).in_file(path))?;
         let file = Self::new(path, bytes);
         file.check_size(file.bytes.len())?;
@@ -51,8 +46,8 @@ impl ListFile {
     }
 
     pub fn check_size(&self, bytes: usize) -> Parsed<()> {
-        match bytes > MAX_BYTES {
-            true => Err(self.error(format!("the list goes past the limit of {} MiB; split it", MAX_BYTES >> 20))),
+        match bytes > LIST_BYTES {
+            true => Err(self.error(format!("the list goes past the limit of {} MiB; split it", LIST_BYTES >> 20))),
             false => Ok(()),
         }
     }
@@ -125,10 +120,15 @@ impl Span {
 
     /// Refuses what nests too deeply here.
     pub fn check_depth(&self, depth: usize) -> Parsed<()> {
-        match depth > MAX_DEPTH {
-            true => Err(self.error(format!("nested deeper than the limit of {MAX_DEPTH} levels; flatten the list"))),
+        match depth > LIST_DEPTH {
+            true => Err(self.error(format!("nested deeper than the limit of {LIST_DEPTH} levels; flatten the list"))),
             false => Ok(()),
         }
+    }
+
+    /// Refuses a name that is given here, if it is too long.
+    pub fn check_name(&self, name: &str) -> Parsed<()> {
+        limits::check_name(name, LABEL_BYTES).map_err(|problem| self.error(problem))
     }
 
     /// Reads the count that is given here. Flows take a negative one as they take 0.
@@ -195,8 +195,8 @@ impl Files {
     /// Reads a file that is imported `at` some place.
     pub fn open(&mut self, at: &Span, path: &Path) -> Parsed<Arc<ListFile>> {
         self.imports += 1;
-        if self.imports > MAX_IMPORTS {
-            return Err(at.error(format!("more imports than the limit of {MAX_IMPORTS}; join some files")));
+        if self.imports > LIST_IMPORTS {
+            return Err(at.error(format!("more imports than the limit of {LIST_IMPORTS}; join some files")));
         }
         let wanted = identity(path);
         let file = match self.all.iter().find(|file| file.identity == wanted) {

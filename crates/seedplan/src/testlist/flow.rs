@@ -91,7 +91,11 @@ pub fn is_list(path: &Path) -> bool {
 
 /// Whether a line has cells. A separator after a bracket is part of a name, such as `test_add[1,2]`.
 fn is_row(line: &str) -> bool {
-    line.trim().split(['[', '(', '#']).next().is_some_and(|start| start.contains([',', ';', '\t', '|']))
+    plain::without_comment(line)
+        .trim()
+        .split(['[', '('])
+        .next()
+        .is_some_and(|start| start.contains([',', ';', '\t', '|']))
 }
 
 pub(super) fn read(files: &mut Files) -> Parsed<Listing> {

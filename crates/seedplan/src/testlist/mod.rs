@@ -26,6 +26,7 @@ use self::edit::Edit;
 use self::files::{Files, ListFile, Span};
 pub use self::flow::{Flow, is_list};
 use crate::error::{BadFile, Result, invalid, quoted};
+use crate::script::FixedSeed;
 use crate::{Id, Names, TestId};
 
 /// The most runs of one entry: flows count in 32 bits.
@@ -82,12 +83,14 @@ struct Entry {
     /// Where its count is written, if that may be another entry's count too.
     inherits: Option<Span>,
     hold: Option<Hold>,
+    /// The seed of each of its runs, where the list names one.
+    seed: Option<String>,
 }
 
 impl Entry {
     fn new(name: &str, count: u64, edits: Vec<Edit>) -> Self {
         let hold = (count == 0).then_some(Hold::Disabled);
-        Self { name: name.to_owned(), count, builds: 1, edits, inherits: None, hold }
+        Self { name: name.to_owned(), count, builds: 1, edits, inherits: None, hold, seed: None }
     }
 
     fn runs(&self) -> u64 {
@@ -154,6 +157,13 @@ impl TestList {
     /// The tests, in the order of their first mention.
     pub fn tests(&self) -> &[ListedTest] {
         &self.tests
+    }
+
+    /// The seeds that the list itself names, each with its test and its number of runs.
+    pub fn fixed_seeds(&self) -> impl Iterator<Item = FixedSeed<'_>> {
+        let entries = self.listing.entries.iter();
+        entries
+            .filter_map(|entry| Some(FixedSeed { test: &entry.name, seed: entry.seed.as_deref()?, runs: entry.runs() }))
     }
 
     /// What the flow does beside the counts, and a user should know.

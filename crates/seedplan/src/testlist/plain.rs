@@ -1,4 +1,4 @@
-//! One name a line, with `#` before a comment line. A name that is on several lines runs that many times.
+//! One name a line, with `#` before a comment. A name that is on several lines runs that many times.
 
 use std::sync::Arc;
 
@@ -11,14 +11,24 @@ pub(super) fn read(file: &Arc<ListFile>) -> Listing {
     let (mut names, mut entries) = (Names::<TestId>::default(), Vec::<Entry>::new());
     let (mut start, mut previous_end) = (0, 0);
     for line in file.text.split(LINE_ENDS) {
-        let (name, end) = (line.trim(), start + line.len());
-        if !name.is_empty() && !name.starts_with('#') {
+        let (code, end) = (without_comment(line), start + line.len());
+        let name = code.trim();
+        if !name.is_empty() {
             match entries.get_mut(names.intern(name).index()) {
                 Some(entry) => {
+                    // A comment stays, on a line of its own.
+                    let gone = if code == line { previous_end..end } else { start..start + code.len() };
                     entry.count += 1;
-                    entry.edits.push(Edit::new(file.span(previous_end..end), Form::Nothing));
+                    entry.edits.push(Edit::new(file.span(gone), Form::Nothing));
                 }
-                None => entries.push(Entry::new(name, 1, vec![Edit::new(file.span(start..end), Form::Lines)])),
+                None => {
+                    let repeated = if code == line { line } else { code.trim_end() };
+                    entries.push(Entry::new(
+                        name,
+                        1,
+                        vec![Edit::new(file.span(start..end), Form::Lines(repeated.len()))],
+                    ));
+                }
             }
         }
         // The gap between `\r` and `\n` is not a line.
@@ -28,4 +38,17 @@ pub(super) fn read(file: &Arc<ListFile>) -> Listing {
         start = end + 1;
     }
     Listing { flow: Flow::Plain, entries, notes: Vec::new() }
+}
+
+/// A comment takes a whole line, or follows a blank. `test[a # b]`, `Class#method` and `fixes #12` have none.
+pub(super) fn without_comment(line: &str) -> &str {
+    let mut open = 0usize;
+    let starts_comment = |&(at, each): &(usize, char)| {
+        open = (open + usize::from(each == '[')).saturating_sub(usize::from(each == ']'));
+        let (before, after) = line.split_at(at);
+        (each == '#' && open == 0)
+            && (before.trim_end().is_empty()
+                || before.ends_with(char::is_whitespace) && !after[1..].starts_with(|next: char| next.is_ascii_digit()))
+    };
+    line.char_indices().find(starts_comment).map_or(line, |(at, _)| &line[..at])
 }

@@ -244,6 +244,9 @@ fn vsif_keeps_fixed_seeds_and_follows_groups_macros_and_includes() {
 fn a_plain_list_has_a_line_for_each_run() {
     let list = "# tests\n«a→a\na\na»\n\nb c«\nb c→»\n«d→# d»\nt[1,2]«\nb c→»";
     check(&[("tests.txt", list)], "a=1>=0 b c=3>=0 d=1>=0 t[1,2]=1>=0", &[3, 1, 0, 1]);
+    let list = "a\t# why, and how«→\na»\nt[1 # 2] #slow\nA#b\nfixes #12\n«t[1 # 2] →»# again\n«→# »c # never\n";
+    check(&[("tests.txt", list)], "a=1>=0 t[1 # 2]=2>=0 A#b=1>=0 fixes #12=1>=0 c=1>=0", &[2, 1, 1, 1, 0]);
+    assert!(is_list(&Project::new(&[("tests.txt", "a\t# why, and how\n")]).1));
     let huge = Project::new(&[("tests.txt", "a\n")]).list().with_runs(&[MAX_COUNT]);
     assert!(huge.unwrap_err().to_string().contains("limit of 16 MiB"));
 }
@@ -305,6 +308,11 @@ fn what_is_past_a_limit_is_refused() {
     }
     let doubling: String = (0..25).map(|level| format!("- &a{} [*a{level}, *a{level}]\n", level + 1)).collect();
     refused(&[("t.yaml", &format!("- &a0 x\n{doubling}"))], &["aliases stand for more"]);
+    let long = "x".repeat(1 << 20);
+    refused(&[("t.yaml", &format!("- &a {long}\n{}", "- *a\n".repeat(1000)))], &["aliases stand for more"]);
+    refused(&[("t.yaml", &format!("- {{test: {long}, iterations: 1}}"))], &["longer than the limit"]);
+    refused(&[("s.vsif", &format!("#define A {long}\ntest A;"))], &["s.vsif:2", "longer than the limit"]);
+    refused(&[("s.vsif", &"a: <text>;\n".repeat(100_000))], &["s.vsif:1", "never closed"]);
     refused(&[("a.yaml", &"- import: b.yaml\n".repeat(2000)), ("b.yaml", "")], &["more imports"]);
 }
 

@@ -86,6 +86,7 @@ impl Node {
 
     /// The entry of a map that has its count under `key`, or else runs once.
     pub fn entry(&self, name: &str, key: &str) -> Parsed<Entry> {
+        self.span.check_name(name)?;
         let Some(Field { value, merged, .. }) = self.field(key) else {
             return Ok(Entry::new(name, 1, vec![self.adding(key, self.fields())?]));
         };

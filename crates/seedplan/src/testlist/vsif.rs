@@ -3,15 +3,17 @@
 //! Every entry runs, even under a name already seen. No public source says what `count: 0` does, so it is read as
 //! disabled, and never written.
 
+use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use regex::{Captures, Regex};
 
 use super::edit::Edit;
-use super::files::{Files, LINE_ENDS, ListFile, MAX_DEPTH, Parsed, Span};
+use super::files::{Files, LINE_ENDS, ListFile, Parsed, Span};
 use super::{Entry, Flow, Hold, Listing};
 use crate::error::quoted;
+use crate::limits::LIST_DEPTH;
 
 macro_rules! pattern {
     ($name:ident, $pattern:expr) => {
@@ -34,15 +36,15 @@ pub(super) fn read(files: &mut Files) -> Parsed<Listing> {
 /// The attributes that decide how often a test runs. Of several counts, the last is taken.
 #[derive(Clone, Default)]
 struct Attributes {
-    count: Option<(Span, String)>,
-    random_sv_seed: Option<bool>,
-    random_seed: Option<bool>,
+    count: Option<(Span, Rc<str>)>,
+    sv_seed: Option<Rc<str>>,
+    seed: Option<Rc<str>>,
 }
 
 #[derive(Default)]
 struct Container {
     /// For a test: its name, and what adds a count to it.
-    test: Option<(String, Edit)>,
+    test: Option<(Rc<str>, Edit)>,
     attributes: Attributes,
     counts: Vec<Edit>,
     children: Vec<Container>,
@@ -52,14 +54,15 @@ impl Container {
     fn collect(self, outer: &Attributes, entries: &mut Vec<Entry>) -> Parsed<()> {
         let attributes = Attributes {
             count: self.attributes.count.or_else(|| outer.count.clone()),
-            random_sv_seed: self.attributes.random_sv_seed.or(outer.random_sv_seed),
-            random_seed: self.attributes.random_seed.or(outer.random_seed),
+            sv_seed: self.attributes.sv_seed.or_else(|| outer.sv_seed.clone()),
+            seed: self.attributes.seed.or_else(|| outer.seed.clone()),
         };
         if let Some((name, adding)) = self.test {
             let count = attributes.count.as_ref().map_or(Ok(1), |(span, text)| span.count(text))?;
             let entry = Entry::new(&name, count, if self.counts.is_empty() { vec![adding] } else { self.counts });
-            let is_fixed = attributes.random_sv_seed.or(attributes.random_seed) == Some(false);
-            entries.push(Entry { hold: entry.hold.or(is_fixed.then_some(Hold::FixedSeed)), ..entry });
+            let seed = attributes.sv_seed.as_deref().or(attributes.seed.as_deref());
+            let seed = seed.filter(|seed| !seed.to_lowercase().ends_with("random")).map(str::to_owned);
+            entries.push(Entry { hold: entry.hold.or(seed.as_ref().map(|_| Hold::FixedSeed)), seed, ..entry });
         }
         self.children.into_iter().try_for_each(|child| child.collect(&attributes, entries))
     }
@@ -84,10 +87,11 @@ impl<'a> Reader<'a> {
     }
 
     /// A word without its quotes, or what its macro stands for.
-    fn resolve(&self, word: &str) -> String {
+    fn resolve(&self, word: &str, at: &Span) -> Parsed<Rc<str>> {
         let expansions = std::iter::successors(Some(word), |word| self.macros.get(*word).map(String::as_str));
-        let word = expansions.take(MAX_DEPTH).last().unwrap_or(word);
-        word.trim_start_matches("<text>").trim_end_matches("</text>").trim_matches('"').trim().to_owned()
+        let word = expansions.take(LIST_DEPTH).last().unwrap_or(word);
+        at.check_name(word)?;
+        Ok(word.trim_start_matches("<text>").trim_end_matches("</text>").trim_matches('"').trim().into())
     }
 
     /// Reads up to the brace that closes the container which `opened`, or else to the end of the file.
@@ -102,7 +106,7 @@ impl<'a> Reader<'a> {
             } else if let Some(found) = self.take(&CONTAINER) {
                 into.children.extend(self.container(files, &found, &here, depth)?);
             } else if let Some(found) = self.take(&ATTRIBUTE) {
-                self.attribute(into, &found, here.range.start);
+                self.attribute(into, &found, &here)?;
             } else {
                 return match (opened, rest.chars().next()) {
                     (Some(_), Some('}')) => {
@@ -121,18 +125,23 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn attribute(&self, into: &mut Container, found: &Captures, start: usize) {
-        let (value, place) = (self.resolve(&found[2]), found.get(2).map(|value| value.range()).unwrap_or_default());
+    fn attribute(&self, into: &mut Container, found: &Captures, at: &Span) -> Parsed<()> {
+        if found[2].rsplit_once("<text>").is_some_and(|(_, rest)| !rest.contains("</text>")) {
+            return Err(at.error("this <text> is never closed; add its </text>"));
+        }
+        let value = || self.resolve(&found[2], at);
         match &*found[1].to_lowercase() {
             "count" => {
+                let (start, place) = (at.range.start, found.get(2).map(|value| value.range()).unwrap_or_default());
                 let span = self.file.span(start + place.start..start + place.end);
                 into.counts.push(Edit::replace(span.clone()));
-                into.attributes.count = Some((span, value));
+                into.attributes.count = Some((span, value()?));
             }
-            "sv_seed" => into.attributes.random_sv_seed = Some(value.to_lowercase().ends_with("random")),
-            "seed" => into.attributes.random_seed = Some(value.to_lowercase().ends_with("random")),
+            "sv_seed" => into.attributes.sv_seed = Some(value()?),
+            "seed" => into.attributes.seed = Some(value()?),
             _ => {}
         }
+        Ok(())
     }
 
     /// Reads a container whose heading was just `found`, and returns it if it can hold runs.
@@ -141,7 +150,7 @@ impl<'a> Reader<'a> {
         if kind == "extend" {
             return Err(at.error("`extend` is not read; move its attributes into what it extends"));
         }
-        let test = (kind == "test").then(|| (self.resolve(&found[2]), self.adding(has_body, at)));
+        let test = if kind == "test" { Some((self.resolve(&found[2], at)?, self.adding(has_body, at))) } else { None };
         let mut container = Container { test, ..Container::default() };
         if has_body {
             self.body(files, &mut container, Some(at), depth + 1)?;
@@ -178,7 +187,10 @@ impl<'a> Reader<'a> {
     ) -> Parsed<()> {
         let (word, value) = argument.split_once(char::is_whitespace).unwrap_or((argument, ""));
         match name {
-            "define" => _ = self.macros.insert(word.to_owned(), value.trim().to_owned()),
+            "define" => {
+                at.check_name(word)?;
+                self.macros.insert(word.to_owned(), value.trim().to_owned());
+            }
             "undef" => _ = self.macros.remove(word),
             "ifdef" | "ifndef" => {
                 self.conditions += 1;

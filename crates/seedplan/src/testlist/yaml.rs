@@ -8,9 +8,10 @@ use saphyr_parser::{Event, Parser, StrInput};
 
 use super::files::{ListFile, Parsed, Span};
 use super::tree::{Field, Node, Style, Value};
+use crate::limits::ALIASED_VALUES;
 
-/// The most values that aliases may stand for in all.
-const MAX_ALIASED: usize = 1_000_000;
+/// A text counts as one more value for every so many bytes.
+const VALUE_BYTES: usize = 256;
 
 /// The anchor and tag before a value, which stay when the value changes.
 static PROPERTIES: LazyLock<Regex> =
@@ -92,8 +93,10 @@ impl Reader<'_> {
         let (size, height) = measure(node);
         span.check_depth(depth + height)?;
         self.aliased += size;
-        if self.aliased > MAX_ALIASED {
-            return Err(span.error(format!("aliases stand for more than the limit of {MAX_ALIASED} values; use fewer")));
+        if self.aliased > ALIASED_VALUES {
+            return Err(
+                span.error(format!("aliases stand for more than the limit of {ALIASED_VALUES} values; use fewer"))
+            );
         }
         Ok(Node { span, value: node.value.clone(), source: Some(node.span.clone()) })
     }
@@ -103,7 +106,11 @@ impl Reader<'_> {
 fn measure(node: &Node) -> (usize, usize) {
     let items = if let Value::List(items) = &node.value { &items[..] } else { &[] };
     let children = items.iter().chain(node.fields().iter().flat_map(|field| [&field.key, &field.value]));
-    children.map(measure).fold((1, 0), |(size, height), (more, below)| (size + more, height.max(below + 1)))
+    children
+        .map(measure)
+        .fold((1 + node.as_text().map_or(0, str::len) / VALUE_BYTES, 0), |(size, height), (more, below)| {
+            (size + more, height.max(below + 1))
+        })
 }
 
 /// Pairs keys with values. Merged fields go first, so that the map's own replace them.

@@ -1,6 +1,5 @@
 //! Tables without coverage: manifests, results, plans, limits and weights.
 
-use std::io::Read;
 use std::path::Path;
 
 use super::header::Header;
@@ -74,9 +73,8 @@ pub fn read_plan(path: &Path, options: &TableOptions) -> Result<Vec<(String, u64
 }
 
 fn json_plan(source: Source) -> Result<Vec<(String, u64)>, Fault> {
-    let mut text = Vec::new();
-    source.into_stream().read_to_end(&mut text)?;
-    let document: serde_json::Value = serde_json::from_slice(&text)
+    let mut buffer = Vec::new();
+    let document: serde_json::Value = serde_json::from_slice(source.read_whole(&mut buffer)?)
         .map_err(|error| Fault::at(error.line() as u64, format!("not valid JSON ({error}); write the plan again")))?;
     let entry = |entry: &serde_json::Value| Some((entry["test"].as_str()?.to_owned(), entry["runs"].as_u64()?));
     let plan = document["tests"].as_array().and_then(|tests| tests.iter().map(entry).collect());

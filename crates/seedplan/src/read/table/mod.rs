@@ -22,8 +22,9 @@ pub use self::dates::{DayOrder, parse_date};
 use self::header::Header;
 pub(super) use self::lists::ManifestRow;
 pub use self::lists::{RunLimits, read_limits, read_plan, read_weights};
+pub use self::records::is_like_formula;
 use self::records::{Records, Row};
-pub use self::wide::point_heading;
+pub use self::wide::{point_heading, with_dialect};
 use super::formats::Parsed;
 use super::source::{Source, plain_name};
 use crate::error::Fault;
@@ -105,9 +106,11 @@ pub(super) fn lists_points(source: Source, options: &TableOptions) -> bool {
 
 /// Reads a table of any shape. One of no known shape is an error if it was `expected` to be input.
 pub(super) fn read(source: Source, options: &TableOptions, expected: bool) -> Result<Parsed, Fault> {
-    let other = |problem: &str| if expected { Err(problem.into()) } else { Ok(Parsed::Other) };
+    let unless_expected = |parsed, problem: &str| if expected { Err(problem.into()) } else { Ok(parsed) };
+    let other = |problem| unless_expected(Parsed::Other, problem);
     let Some(table) = Table::open(source, options)? else {
-        return other(
+        return unless_expected(
+            Parsed::UnknownTable,
             "neither coverage in a known format, nor a table whose header has a `test` or `point` column; \
              add that column, or name it with --column test=NAME",
         );
@@ -121,7 +124,10 @@ pub(super) fn read(source: Source, options: &TableOptions, expected: bool) -> Re
         }
         long::read(table)?
     } else if !has(Role::Test) {
-        return other("the header has no `test` or `point` column; add one, or name it with --column test=NAME");
+        return unless_expected(
+            Parsed::UnknownTable,
+            "the header has no `test` or `point` column; add one, or name it with --column test=NAME",
+        );
     } else if has(Role::Path) {
         return lists::manifest(table).map(Parsed::Manifest);
     } else if !has(Role::Seed) && (has(Role::Runs) || has(Role::Min) || has(Role::Max)) {

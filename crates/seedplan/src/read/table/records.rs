@@ -6,12 +6,10 @@
 use super::columns::{ColumnName, Columns, Role};
 use crate::error::Fault;
 use crate::kernel::positions_after;
+use crate::limits::{HEADER_LINES, ROW_BYTES};
 use crate::read::source::{Source, Stream, fill};
 
 const DELIMITERS: [u8; 4] = *b",\t;|";
-/// How many lines of title may stand above the header.
-const MAX_TITLE_LINES: usize = 30;
-const MAX_ROW_BYTES: usize = 1 << 30;
 const BLOCK_BYTES: usize = 1 << 18;
 /// Waves start small, so that a small file needs little memory and most names are known before the large waves.
 const FIRST_WAVE_BYTES: usize = 1 << 16;
@@ -63,11 +61,7 @@ impl<'a> Row<'a> {
         match (bytes.first(), bytes.last()) {
             (Some(b'('..=b'~'), Some(b'!'..=b'~')) => cell,
             // Spreadsheets, and our own CSV, put an apostrophe before text that looks like a formula.
-            _ => cell
-                .trim()
-                .strip_prefix('\'')
-                .filter(|rest| rest.starts_with(['=', '+', '-', '@']))
-                .unwrap_or(cell.trim()),
+            _ => cell.trim().strip_prefix('\'').filter(|rest| is_like_formula(rest)).unwrap_or(cell.trim()),
         }
     }
 
@@ -83,7 +77,7 @@ impl Records {
         let stream = source.into_stream();
         let mut records = Self { stream, buffer: Vec::new(), pending: 0..0, ended: false, line: 1, delimiter: b',' };
         let (mut best, mut start) = (None, 0);
-        for _ in 0..MAX_TITLE_LINES {
+        for _ in 0..HEADER_LINES {
             let end = loop {
                 match memchr::memchr2(b'\n', b'\r', &records.text()[start..]) {
                     Some(length) if start + length + 1 < records.pending.len() => {
@@ -134,12 +128,15 @@ impl Records {
 
     fn read_more(&mut self) -> Result<(), Fault> {
         let kept = self.pending.len();
-        if kept >= MAX_ROW_BYTES {
-            return Err(Fault::at(self.line, "a row is longer than the limit of 1 GiB; look for an unclosed quote"));
+        if kept >= ROW_BYTES {
+            let problem =
+                format!("a row is longer than the limit of {} GiB; look for an unclosed quote", ROW_BYTES >> 30);
+            return Err(Fault::at(self.line, problem));
         }
         self.buffer.copy_within(self.pending.clone(), 0);
         let wave = BLOCK_BYTES * BLOCKS_PER_THREAD * rayon::current_num_threads();
-        let size = (2 * self.buffer.len()).clamp(FIRST_WAVE_BYTES, wave).max(2 * kept).max(self.buffer.len());
+        let size =
+            (2 * self.buffer.len()).clamp(FIRST_WAVE_BYTES, wave).max((2 * kept).min(ROW_BYTES)).max(self.buffer.len());
         self.buffer.resize(size, 0);
         self.pending = 0..kept + fill(&mut self.stream, &mut self.buffer[kept..])?;
         self.ended = self.pending.end < size;
@@ -177,6 +174,13 @@ impl Records {
     fn next_block_bytes(&self) -> Option<usize> {
         Some(self.text()).filter(|text| !text.is_empty()).and_then(|text| self.rows_end(text, BLOCK_BYTES))
     }
+}
+
+/// Whether a spreadsheet might run a cell, so that it needs an apostrophe before it.
+/// One that has apostrophes already needs another, since reading takes one off.
+pub fn is_like_formula(cell: &str) -> bool {
+    let rest = cell.trim_start_matches(|each: char| each == '\'' || each.is_whitespace());
+    rest.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
 }
 
 /// Twice the number of cells that name a role, plus one for having several cells. Zero if it cannot be a header.
@@ -256,6 +260,11 @@ impl Block<'_> {
             let offset = before + self.text[before..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
             if !reader.read_record(&mut record).map_err(|error| Fault::at(self.line_at(offset), error.to_string()))? {
                 return Ok(());
+            }
+            // The crate ends a quote at the end of the text, which would hide every row after it.
+            let (written, last) = (&self.text[..reader.position().byte() as usize], record.iter().next_back());
+            if last.is_some_and(|last| last.contains(['\n', '\r'])) && !written.trim_ascii_end().ends_with(b"\"") {
+                return Err(Fault::at(self.line_at(offset), "a quote is never closed; close it, or remove it"));
             }
             text.clear();
             starts.clear();

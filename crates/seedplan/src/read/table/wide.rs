@@ -7,6 +7,7 @@ use super::records::Row;
 use super::{Role, Table, kind_of};
 use crate::error::{Fault, quoted};
 use crate::history::{Contents, Hits, Listed, PointList, RateList, RateRow, Record};
+use crate::read::verilator::DIALECTS;
 use crate::{Id, PointId};
 
 pub(super) fn read(mut table: Table) -> Result<Contents, Fault> {
@@ -15,7 +16,9 @@ pub(super) fn read(mut table: Table) -> Result<Contents, Fault> {
     let point_columns: Vec<usize> = columns.others().filter(|&column| !columns.names[column].is_empty()).collect();
     let mut points = PointList::default();
     for (index, name) in point_columns.iter().map(|&column| &columns.names[column]).enumerate() {
+        let (name, dialect) = split_dialect(name).map_or((&**name, None), |(name, dialect)| (name, Some(dialect)));
         let (point, kind, goal) = split_heading(name).unwrap_or_else(|| (name, kind_of(name), 1));
+        points.dialect = points.dialect.or(dialect);
         if points.add_with_goal(point, kind, goal).index() != index {
             return Err(Fault::at(*line, format!("two columns are named {}; rename or remove one", quoted(name))));
         }
@@ -32,10 +35,21 @@ pub(super) fn read(mut table: Table) -> Result<Contents, Fault> {
 
 /// A point's heading in a wide table: its name, followed by `{kind=line, goal=1}` where the name alone would not do.
 pub fn point_heading(name: &str, kind: &str, goal: u16) -> String {
-    match kind == kind_of(name) && goal <= 1 && Role::of(name).is_none() && split_heading(name).is_none() {
+    match kind == kind_of(name) && goal <= 1 && Role::of(name).is_none() && !name.ends_with('}') {
         true => name.to_owned(),
         false => format!("{name} {{kind={kind}, goal={goal}}}"),
     }
+}
+
+/// A heading that also says which `dialect` the points of its table are in, as `{verilator=5.052}` at its end.
+pub fn with_dialect(heading: &str, dialect: &str) -> String {
+    let release = DIALECTS.iter().find(|(_, words)| *words == dialect);
+    release.map_or(heading.to_owned(), |(release, _)| format!("{heading} {{verilator={release}}}"))
+}
+
+fn split_dialect(heading: &str) -> Option<(&str, &'static str)> {
+    let (rest, release) = heading.strip_suffix('}')?.rsplit_once(" {verilator=")?;
+    Some((rest, DIALECTS.iter().find(|(known, _)| *known == release)?.1))
 }
 
 fn split_heading(heading: &str) -> Option<(&str, &str, u64)> {

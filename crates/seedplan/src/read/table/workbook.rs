@@ -6,7 +6,8 @@ use std::io::Cursor;
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use crate::error::{Fault, quoted};
-use crate::read::source::{MAX_WHOLE_BYTES, Source, too_large};
+use crate::limits::{self, HEADER_LINES};
+use crate::read::source::Source;
 
 /// Excel's own limits.
 const MAX_ROWS: usize = 1 << 20;
@@ -25,9 +26,11 @@ pub(super) fn open<T>(
 ) -> Result<Option<T>, Fault> {
     let mut buffer = Vec::new();
     let bytes = source.read_whole(&mut buffer)?;
-    let unpacked = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?.decompressed_size();
-    if unpacked.is_some_and(|bytes| bytes > MAX_WHOLE_BYTES.into()) {
-        return Err(too_large().into());
+    // The zip crate holds each part to the size that it declares.
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+    let (mut parts, mut texts) = (Unpacked::from(bytes), Unpacked::from(bytes));
+    for index in 0..archive.len() {
+        parts.add(archive.by_index_raw(index).map_err(damaged)?.size().try_into().unwrap_or(usize::MAX))?;
     }
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
     let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -39,7 +42,7 @@ pub(super) fn open<T>(
     sheets.retain(|(name, is_visible)| chosen.map_or(*is_visible, |chosen| name == chosen));
     let mut found: Option<(&str, T)> = None;
     for (name, _) in &sheets {
-        let Some(table) = open_table(Source::of_text(text_of(&mut book, name)?)?)? else { continue };
+        let Some(table) = open_table(Source::of_text(text_of(&mut book, name, &mut texts)?)?)? else { continue };
         if let Some((first, _)) = found.replace((name, table)) {
             let (first, name) = (quoted(first), quoted(name));
             return Err(format!("sheets {first} and {name} both hold a table; choose one with --sheet").into());
@@ -48,14 +51,31 @@ pub(super) fn open<T>(
     Ok(found.map(|(_, table)| table))
 }
 
+/// How far a workbook has grown.
+struct Unpacked {
+    packed: usize,
+    bytes: usize,
+}
+
+impl Unpacked {
+    fn from(packed: &[u8]) -> Self {
+        Self { packed: packed.len(), bytes: 0 }
+    }
+
+    fn add(&mut self, bytes: usize) -> std::io::Result<()> {
+        self.bytes = self.bytes.saturating_add(bytes);
+        limits::check_expansion(self.packed, self.bytes).and(limits::check_file(self.bytes))
+    }
+}
+
 fn damaged(error: impl std::fmt::Display) -> Fault {
     format!("not a whole xlsx workbook ({error}); save it as xlsx without a password, or as CSV").into()
 }
 
-fn text_of(book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> Result<String, Fault> {
+fn text_of(book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str, unpacked: &mut Unpacked) -> Result<String, Fault> {
     let mut cells = book.worksheet_cells_reader(sheet).map_err(damaged)?;
     // Each row with its number, its last column and its text.
-    let (mut rows, mut bytes) = (Vec::<(usize, usize, String)>::new(), 0);
+    let (mut rows, mut width) = (Vec::<(usize, usize, String)>::new(), 0);
     while let Some(cell) = cells.next_cell().map_err(damaged)? {
         let (number, column) = (cell.get_position().0 as usize, cell.get_position().1 as usize);
         if number >= MAX_ROWS || column >= MAX_COLUMNS {
@@ -64,23 +84,21 @@ fn text_of(book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> Result<String, Fault>
         if rows.last().is_none_or(|row| row.0 != number) {
             rows.push((number, 0, String::new()));
         }
-        if let Some((_, last, text)) = rows.last_mut().filter(|_| *cell.get_value() != DataRef::Empty) {
+        // A cell beyond every heading is in no column, and would make each row as wide.
+        let counts = *cell.get_value() != DataRef::Empty && (number < HEADER_LINES || column <= width);
+        if let Some((_, last, text)) = rows.last_mut().filter(|_| counts) {
+            width = width.max(column);
             let (start, gap) = (text.len(), column.saturating_sub(std::mem::replace(last, column)));
             text.extend(std::iter::repeat_n(',', gap));
             write_cell(text, cell.get_value()).map_err(damaged)?;
-            bytes += text.len() - start;
+            unpacked.add(text.len() - start)?;
         }
-        if bytes as u64 > MAX_WHOLE_BYTES {
-            return Err(too_large().into());
-        }
-    }
-    let width = rows.iter().map(|&(_, last, _)| last).max().unwrap_or(0);
-    if (bytes + width * rows.len()) as u64 > MAX_WHOLE_BYTES {
-        return Err(too_large().into());
     }
     let (mut all, mut line) = (String::new(), 0);
     for (number, last, text) in rows {
-        all.extend(std::iter::repeat_n('\n', number.saturating_sub(std::mem::replace(&mut line, number))));
+        let breaks = number.saturating_sub(std::mem::replace(&mut line, number));
+        unpacked.add(breaks + width - last)?;
+        all.extend(std::iter::repeat_n('\n', breaks));
         all += &text;
         all.extend(std::iter::repeat_n(',', width - last));
     }

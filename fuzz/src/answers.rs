@@ -1,0 +1,43 @@
+//! Takes whatever was read on to the solvers, so that odd values reach them too.
+
+use std::time::Duration;
+
+use seedplan::estimate::{Estimator, estimate};
+use seedplan::history::{History, Summary};
+use seedplan::minimize::{self, Rules, Suite};
+use seedplan::plan::{Goal, Request, plan};
+use seedplan::watch::Watch;
+use seedplan::{Filter, Selection};
+
+/// Larger problems would only slow the fuzzer down.
+const MAX_TESTS: usize = 12;
+const MAX_POINTS: usize = 300;
+
+/// Asks one question of a history. `choice` says which.
+pub fn ask(history: &History, choice: usize) {
+    let Ok(selection) = Selection::new(history, &Filter::default()) else { return };
+    let summary = Summary::new(history, &selection);
+    assert!(summary.total.covered <= summary.total.points);
+    if history.tests().len() > MAX_TESTS || history.points().len() > MAX_POINTS {
+        return;
+    }
+    let watch = Watch::default().with_time_limit(Duration::from_millis(20));
+    let request = match choice % 5 {
+        0 => Request { runs: Some(5), ..Request::default() },
+        1 => Request { cost: Some(100.0), ..Request::default() },
+        2 => Request { goal: Goal::Coverage(0.3), ..Request::default() },
+        3 => Request { goal: Goal::Each(0.5), ..Request::default() },
+        _ => {
+            let suite = Suite::new(history, &selection, &Rules::default());
+            if let Ok(kept) = suite.and_then(|suite| minimize::minimize(&suite, Default::default(), &watch)) {
+                assert!(kept.value.is_finite() && kept.bound <= kept.value * (1.0 + 1e-6), "{kept:?}");
+            }
+            return;
+        }
+    };
+    let estimator = if choice.is_multiple_of(2) { Estimator::Pooled } else { Estimator::Raw };
+    if let Ok(best) = estimate(history, &selection, estimator).and_then(|model| plan(&model, &request, &watch)) {
+        assert!((0.0..=summary.total.points as f64 + 1e-6).contains(&best.expected), "{best:?}");
+        assert!(!best.bound.is_nan() && best.total_runs() <= request.runs.unwrap_or(u64::MAX), "{best:?}");
+    }
+}

@@ -1,0 +1,61 @@
+//! Reports and tables.
+
+use std::io::{Cursor, Write};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use seedplan::read::{self, ReadOptions, TableOptions};
+use seedplan::watch::Watch;
+use zip::write::{SimpleFileOptions, ZipWriter};
+
+use crate::{answers, parts, write};
+
+pub fn read_and_ask(inputs: &[impl AsRef<Path>], options: &ReadOptions, choice: usize) {
+    if let Ok(reading) = read::read(inputs, options, &Watch::default()) {
+        answers::ask(&reading.history, choice);
+    }
+}
+
+/// A folder of runs. The first run has two files, and results may lie at the top.
+pub fn reports(bytes: &[u8], folder: &Path) {
+    static OPTIONS: LazyLock<ReadOptions> =
+        LazyLock::new(|| ReadOptions { layout: Some(Default::default()), skip_bad: true, ..ReadOptions::default() });
+    for (part, path) in parts(bytes).zip(["a/1/report", "top", "a/1/more", "b/2/report"]) {
+        write(folder.join(path), part);
+    }
+    read_and_ask(&[folder], &OPTIONS, bytes.len());
+}
+
+/// Tables of any shape, together. A manifest must not lead out of the folder, so no table keeps a slash.
+pub fn tables(bytes: &[u8], folder: &Path) {
+    let bytes: Vec<u8> = bytes.iter().map(|&byte| if b"/\\".contains(&byte) { b'-' } else { byte }).collect();
+    write(folder.join("inner/run/coverage.csv"), b"point,count\nfull,1\nempty,0\n");
+    let paths = parts(&bytes).enumerate().map(|(index, part)| write(folder.join(format!("inner/{index}.csv")), part));
+    read_and_ask(&paths.collect::<Vec<_>>(), &ReadOptions::default(), bytes.len());
+}
+
+/// The files that flags name: plans, limits and weights.
+pub fn settings(bytes: &[u8], folder: &Path) {
+    let (path, options) = (write(folder.join("settings"), bytes), TableOptions::default());
+    _ = read::read_plan(&path, &options);
+    _ = read::read_limits(&path, &options);
+    _ = read::read_weights(&path, &options);
+}
+
+/// A sheet, its shared strings and its styles. They are packed here, as a changed archive would fail its checksums.
+pub fn workbook(bytes: &[u8], folder: &Path) {
+    const FRAME: [(&str, &[u8]); 3] = [
+        ("_rels/.rels", br#"<Relationships><Relationship Id="a" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument" Target="xl/workbook.xml"/></Relationships>"#),
+        ("xl/_rels/workbook.xml.rels", br#"<Relationships><Relationship Id="a" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet" Target="worksheets/sheet.xml"/></Relationships>"#),
+        ("xl/workbook.xml", br#"<workbook><sheets><sheet name="runs" sheetId="1" r:id="a"/></sheets></workbook>"#),
+    ];
+    let contents = ["xl/worksheets/sheet.xml", "xl/sharedStrings.xml", "xl/styles.xml"].into_iter().zip(parts(bytes));
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, part) in contents.chain(FRAME) {
+        let stored = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        archive.start_file(name, stored).unwrap();
+        archive.write_all(part).unwrap();
+    }
+    let path = write(folder.join("plan.xlsx"), archive.finish().unwrap().get_ref());
+    _ = read::read_plan(&path, &TableOptions::default());
+}

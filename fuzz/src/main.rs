@@ -1,0 +1,54 @@
+//! Feeds a fuzzer's bytes to seedplan's public entry points. `TARGET` in the environment says to which.
+//!
+//! An error is a fine answer to any input. A panic, a hang or a large allocation is a fault.
+
+#![no_main]
+
+mod answers;
+mod databases;
+mod files;
+mod journal;
+mod lists;
+mod words;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// Takes the input, and an empty folder to work in.
+type Target = fn(&[u8], &Path);
+
+static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("TARGET").unwrap_or_default().as_str() {
+    "afl" | "cobertura" | "cocotb" | "go" | "jacoco" | "junit" | "lcov" | "questa" | "ucis" | "urg" | "verilator" => {
+        files::reports
+    }
+    "table" => files::tables,
+    "workbook" => files::workbook,
+    "settings" => files::settings,
+    "coveragepy" => databases::coverage_py,
+    "store" => databases::store,
+    "journal" => journal::resume,
+    "words" => words::parse,
+    "yaml" => |bytes, folder| lists::rewrite("yaml", bytes, folder),
+    "hjson" => |bytes, folder| lists::rewrite("hjson", bytes, folder),
+    "vsif" => |bytes, folder| lists::rewrite("vsif", bytes, folder),
+    "plain" => |bytes, folder| lists::rewrite("txt", bytes, folder),
+    _ => panic!("set TARGET to the name of a folder in fuzz/seeds"),
+});
+
+libfuzzer_sys::fuzz_target!(
+    // On one thread, an input always takes the same path through the code.
+    init: rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap(),
+    |bytes: &[u8]| TARGET(bytes, tempfile::tempdir().unwrap().path())
+);
+
+/// The files of an input: a form feed sets off each from the next.
+fn parts(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.splitn(4, |&byte| byte == b'\x0c')
+}
+
+fn write(path: PathBuf, bytes: &[u8]) -> PathBuf {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, bytes).unwrap();
+    path
+}
