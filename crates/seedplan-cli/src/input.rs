@@ -289,7 +289,12 @@ impl Input {
         let unpriced: Vec<_> = tests.clone().filter(|test| has_costs && costs[test.index()].is_none()).collect();
         self.note_tests(&unpriced, |tests| format!("no cost is known for {tests}, so the median stands in"));
         let single = |test: &TestId| args.estimator == Estimator::Pooled && samples[test.index()].0 == 1;
-        self.note_tests(&tests.clone().filter(single).collect::<Vec<_>>(), |tests| {
+        let (directed, unproven): (Vec<_>, Vec<_>) =
+            tests.clone().filter(single).partition(|test| self.selection.directed().binary_search(test).is_ok());
+        self.note_tests(&directed, |tests| {
+            format!("took {tests} to cover the same in every run; a test that is random needs runs with two seeds")
+        });
+        self.note_tests(&unproven, |tests| {
             format!("one run of {tests} cannot show what repeats; a test that is not random needs a run with another seed, or --estimator raw")
         });
         let failing: Vec<_> = tests.filter(|test| matches!(samples[test.index()], (0, 1..))).collect();

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 
 use crate::error::{Result, invalid};
-use crate::kernel::decay;
 use crate::plan::{self, Algorithm, Goal, MAX_RUNS, Request};
 use crate::root::least_whole;
 use crate::watch::Watch;
@@ -81,9 +80,7 @@ fn growth(before: f64, after: f64) -> f64 {
 
 /// What some seeds of one test are expected to cover by themselves.
 pub fn own_coverage(model: &Model, test: TestId, seeds: u64) -> f64 {
-    let (matrix, test, runs) = (&model.matrix, test.index(), seeds as f64);
-    matrix.hazards(test).sum(&model.weights, |hazard, weight| weight * (1.0 - decay(runs * hazard)))
-        + runs.min(1.0) * matrix.certain(test).dot(&model.weights)
+    model.matrix.gain_of_runs(test.index(), seeds, &model.weights)
 }
 
 /// For each test, the seeds from which its own coverage is [`FLAT`]. `None` for one that is not known to cover anything.

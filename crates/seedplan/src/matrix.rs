@@ -131,6 +131,13 @@ impl Matrix {
         self.rates(test).dot(missed) + self.certain(test).dot(missed)
     }
 
+    /// The same for several runs of it.
+    pub fn gain_of_runs(&self, test: usize, runs: u64, missed: &[f64]) -> f64 {
+        let runs = runs as f64;
+        self.hazards(test).sum(missed, |hazard, missed| missed * (1.0 - decay(runs * hazard)))
+            + runs.min(1.0) * self.certain(test).dot(missed)
+    }
+
     /// A value for every test, in parallel where that pays.
     pub fn map_tests<T: Send>(&self, value: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
         match self.work < PARALLEL_WORK {

@@ -1,7 +1,7 @@
 //! What the planner believes: each test's cost, and its chance of hitting each point.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{Result, invalid};
 use crate::estimate::Doubt;
@@ -57,6 +57,15 @@ pub struct Model {
     /// The mean weight of a point that counts.
     pub(crate) mean_weight: f64,
     pub(crate) doubt: Option<Doubt>,
+    /// An answer asks many things about one plan, and each would otherwise take a pass over the matrix.
+    latest: Mutex<Option<Arc<Misses>>>,
+}
+
+/// A plan, and the chance that it misses each column.
+#[derive(Debug)]
+pub(crate) struct Misses {
+    plan: Vec<u64>,
+    pub by_column: Vec<f64>,
 }
 
 impl Model {
@@ -136,6 +145,7 @@ impl Model {
             undeclared_weight: undeclared.iter().fold(0.0, |sum, (_, points)| sum + points * mean_weight),
             mean_weight,
             doubt,
+            latest: Mutex::default(),
         }
     }
 
@@ -154,6 +164,7 @@ impl Model {
             undeclared_weight,
             mean_weight,
             doubt,
+            latest: Mutex::default(),
         }
     }
 
@@ -206,9 +217,7 @@ impl Model {
     /// The chance that a plan covers each point, by index.
     pub fn chances(&self, plan: &[u64]) -> Vec<f64> {
         let misses = self.misses(plan);
-        let chance = |&(column, share): &(u32, f64)| share * (1.0 - misses[column as usize]);
-        let by_group: Vec<f64> =
-            self.mixtures.iter().map(|mixture| mixture.iter().map(chance).fold(0.0, |a, b| a + b)).collect();
+        let by_group: Vec<f64> = (0..self.mixtures.len()).map(|group| self.group_chance(group, &misses)).collect();
         self.group_of.iter().map(|&group| by_group[group as usize]).collect()
     }
 
@@ -248,16 +257,25 @@ impl Model {
         &self.mixtures[self.group_of[point.index()] as usize]
     }
 
-    /// The chance that a plan misses each column.
-    pub(crate) fn misses(&self, plan: &[u64]) -> Vec<f64> {
-        let mut misses = vec![0.0; self.matrix.columns()];
-        self.matrix.expose(&as_reals(&plan[..plan.len().min(self.tests())])).misses(1.0, &mut misses);
-        misses
+    pub(crate) fn misses(&self, plan: &[u64]) -> Arc<Misses> {
+        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = latest().clone().filter(|known| known.plan == plan) {
+            return known;
+        }
+        let mut by_column = vec![0.0; self.matrix.columns()];
+        self.matrix.expose(&as_reals(&plan[..plan.len().min(self.tests())])).misses(1.0, &mut by_column);
+        latest().insert(Arc::new(Misses { plan: plan.to_vec(), by_column })).clone()
+    }
+
+    /// The chance that a point of a group is covered.
+    pub(crate) fn group_chance(&self, group: usize, misses: &Misses) -> f64 {
+        let chance = |&(column, share): &(u32, f64)| share * (1.0 - misses.by_column[column as usize]);
+        self.mixtures[group].iter().map(chance).fold(0.0, |sum, chance| sum + chance)
     }
 
     /// The reachable weight that a plan is expected to miss. Near full coverage it tells plans apart better.
     pub(crate) fn missed(&self, plan: &[u64]) -> f64 {
-        Row::from(&self.weights[..]).dot(&self.misses(plan))
+        Row::from(&self.weights[..]).dot(&self.misses(plan).by_column)
     }
 }
 

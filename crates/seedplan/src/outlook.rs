@@ -1,6 +1,6 @@
 //! What a plan means: what it saves over equal seeds, and which points stay hard.
 
-use crate::kernel::{Row, decay, hazard, map_pairs};
+use crate::kernel::{Row, decay, hazard, map_pairs, total};
 use crate::root::first_crossing;
 use crate::{Id, Model, PointId, TestId};
 
@@ -35,7 +35,7 @@ pub fn equal_seeds_to_match(model: &Model, plan: &[u64], tests: impl Iterator<It
         });
         (Row::from(&model.weights[..]).dot(&misses) / target).max(1e-9).ln()
     };
-    let runs = crate::kernel::total(&once);
+    let runs = total(&once);
     let (mut low, mut high) = (0.0, (plan.iter().sum::<u64>() as f64 / runs).max(1.0));
     while excess(high) > 0.0 {
         (low, high) = (high, Some(4.0 * high).filter(|&high| high < MAX_SEEDS)?);

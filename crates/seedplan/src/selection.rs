@@ -4,8 +4,9 @@ use fixedbitset::FixedBitSet;
 use regex::Regex;
 
 use crate::error::{Result, invalid, quoted};
+use crate::estimate::directed_tests;
 use crate::history::{Coverage, CurrentBuild, History, Run, Status};
-use crate::{Id, Names, PointId, RunId};
+use crate::{Id, Names, PointId, RunId, TestId};
 
 /// The largest weight. Sums of weights below it cannot overflow.
 const MAX_WEIGHT: f64 = 1e15;
@@ -56,6 +57,7 @@ pub struct Selection {
     builds: Vec<CurrentBuild>,
     retired: usize,
     cut_short: Vec<RunId>,
+    directed: Vec<TestId>,
 }
 
 impl Selection {
@@ -93,7 +95,8 @@ impl Selection {
         if count > 0 && points.is_clear() {
             invalid!("the filters and weights leave none of the {count} points; loosen them");
         }
-        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, cut_short })
+        let directed = directed_tests(history, |run| run.coverage.as_deref().filter(|_| ran_through(run)));
+        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, cut_short, directed })
     }
 
     /// The builds whose points count, newest first. Empty where the input does not declare its points.
@@ -109,6 +112,11 @@ impl Selection {
     /// The newest runs whose Verilator file seems to be cut short, and which therefore retire no point.
     pub fn cut_short(&self) -> &[RunId] {
         &self.cut_short
+    }
+
+    /// The tests with only one distinct run that are taken not to be random, ascending.
+    pub fn directed(&self) -> &[TestId] {
+        &self.directed
     }
 
     /// Makes the points that `recent` runs covered worth nothing, so that a plan goes after the others.

@@ -44,10 +44,11 @@ pub fn run(args: &Args) -> Result<()> {
     args.output.protect(args.input.paths())?;
     let mut input = args.input.load()?;
     let unit = input.history.cost_unit();
-    let by_cost = args.cost.is_some() || (args.runs.is_none() && unit.is_some());
+    let currency = args.cost.map(|_| Currency::Cost).or(args.runs.map(|_| Currency::Runs));
+    let currency = currency.unwrap_or(Currency::usual(unit));
     let options = Options {
         plan_from: args.plan_from.map(|runs| runs as usize),
-        currency: if by_cost { Currency::Cost } else { Currency::Runs },
+        currency,
         budget: args.cost.map(|cost| cost.as_limit(unit)).transpose()?.or(args.runs.map(|runs| runs as f64)),
         present: args.plan.as_ref().map(|path| input.read_plan(path)).transpose()?,
         estimator: args.model.estimator,
@@ -61,7 +62,7 @@ pub fn run(args: &Args) -> Result<()> {
     if result.budget_was_cut && !result.scores.is_empty() {
         input.notes.add("cut the budget to half of the held-out runs, which is the most that they can judge".into());
     }
-    args.output.show(&Evidence::new(&result, by_cost, Costs::of(&input)), &input.notes)
+    args.output.show(&Evidence::new(&result, currency == Currency::Cost, Costs::of(&input)), &input.notes)
 }
 
 #[derive(Serialize)]

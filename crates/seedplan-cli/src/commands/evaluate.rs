@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use seedplan::Id;
-use seedplan::plan::{self, Request};
+use seedplan::plan::{self, Currency, Request};
 use serde::Serialize;
 
 use super::forecast::Forecast;
@@ -35,10 +35,8 @@ pub fn run(args: &Args) -> Result<()> {
     let mut unknown = input.unknown_tests();
     unknown.retain(|test| runs[test.index()] > 0);
     input.note_tests(&unknown, |tests| format!("no coverage is known for {tests}, so none is expected"));
-    let mut budget = match input.history.cost_unit() {
-        Some(_) => Request { cost: Some(model.cost_of(&runs)), ..Request::default() },
-        None => Request { runs: Some(runs.iter().sum()), ..Request::default() },
-    };
+    let currency = Currency::usual(input.history.cost_unit());
+    let mut budget = Request::default().with_budget(currency, currency.price(&model, &runs));
     // A fair rival also pays for the tests that cannot be judged.
     budget.min = vec![0; runs.len()];
     unknown.iter().for_each(|test| budget.min[test.index()] = runs[test.index()]);

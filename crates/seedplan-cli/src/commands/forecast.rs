@@ -106,7 +106,7 @@ impl<'a> Forecast<'a> {
     /// `request` holds the budget that equal seeds get, and the limits of each test.
     pub fn new(input: &'a Input, model: &Model, runs: &[u64], request: &Request) -> seedplan::Result<Self> {
         let (total_runs, cost) = (runs.iter().sum(), model.cost_of(runs));
-        let currency = if request.cost.is_some() { Currency::Cost } else { Currency::Runs };
+        let currency = request.budget_currency();
         let uniform = plan::runs_by(Algorithm::Uniform, model, request, &Watch::default())?;
         let enabled = input.history.tests().ids().filter(|test| request.max.get(test.index()) != Some(&0));
         let matching = outlook::equal_seeds_to_match(model, runs, enabled);

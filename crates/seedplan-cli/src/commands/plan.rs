@@ -206,7 +206,7 @@ impl AimArgs {
         let unit = input.history.cost_unit();
         Ok(Request {
             goal: self.coverage.map(Goal::Coverage).or(self.each.map(Goal::Each)).unwrap_or_default(),
-            currency: self.cheapest.unwrap_or(if unit.is_some() { Currency::Cost } else { Currency::Runs }),
+            currency: self.cheapest.unwrap_or(Currency::usual(unit)),
             algorithm: self.algorithm,
             runs: self.runs,
             cost: self.cost.map(|cost| cost.as_limit(unit)).transpose()?,
@@ -224,11 +224,8 @@ pub fn budget_of(plan: &Plan, model: &Model, request: &Request) -> Request {
 
 /// A request for the most coverage that the price of `spent` can buy.
 pub fn with_budget_of(spent: &[u64], model: &Model, request: &Request) -> Request {
-    let (runs, cost) = match request.currency {
-        Currency::Runs => (Some(spent.iter().sum()), None),
-        Currency::Cost => (None, Some(model.cost_of(spent))),
-    };
-    Request { goal: Goal::Most, runs, cost, ..request.clone() }
+    let currency = request.currency;
+    Request { goal: Goal::Most, ..request.clone() }.with_budget(currency, currency.price(model, spent))
 }
 
 /// How far from the best possible a plan can be, as a sentence.

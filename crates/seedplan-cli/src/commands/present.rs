@@ -1,6 +1,6 @@
 //! A plan beside the one in use today: what is gained, and which points become less likely.
 
-use seedplan::plan::{self, Currency, Goal, Request};
+use seedplan::plan::{self, Goal, Request};
 use seedplan::watch::Watch;
 use seedplan::{Id, Model, outlook};
 use serde::Serialize;
@@ -48,7 +48,7 @@ impl<'a> Present<'a> {
             present_chance: before[point.point.index()],
             planned: HardPoint::new(input, point),
         };
-        let currency = if request.cost.is_some() { Currency::Cost } else { Currency::Runs };
+        let currency = request.budget_currency();
         let goal = Goal::Coverage(expected_covered / model.total_weight());
         let cheapest =
             Request { goal, currency, runs: None, cost: None, algorithm: Default::default(), ..request.clone() };

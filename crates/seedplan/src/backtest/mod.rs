@@ -8,7 +8,8 @@ use self::replay::Replay;
 use crate::error::{Result, invalid};
 use crate::estimate::{Estimator, Evidence, model_of};
 use crate::history::{History, Run};
-use crate::model::as_reals;
+use crate::kernel::Row;
+use crate::model::{as_reals, price_of};
 use crate::plan::{self, Algorithm, Currency, Request};
 use crate::root::first_crossing;
 use crate::sparse::Rows;
@@ -109,7 +110,7 @@ pub fn backtest(history: &History, selection: &Selection, options: &Options, wat
     let prices = if options.currency == Currency::Cost { history.costs() } else { vec![1.0; runs_of.len()] };
     let judged = |runs: &Vec<&Run>| (runs.len() - shown(runs.len())).min(typical_runs - result.planned_from) as f64;
     let held_out: f64 = runs_of.iter().zip(&prices).map(|(runs, price)| judged(runs) * price).sum();
-    let asked = options.budget.or(options.present.as_ref().map(|plan| price_of(&as_reals(plan), &prices)));
+    let asked = options.budget.or(options.present.as_ref().map(|plan| price_of(plan, &prices)));
     result.budget_was_cut = asked.is_some_and(|asked| asked > held_out / 2.0);
     result.budget = asked.unwrap_or(held_out / 3.0).min(held_out / 2.0);
     if options.currency == Currency::Runs {
@@ -160,11 +161,8 @@ struct Split<'a> {
 impl Split<'_> {
     /// Seedplan's forecast, and every method's score.
     fn judge(&self, options: &Options) -> Result<(f64, Vec<Score>)> {
-        let (runs, cost) = match options.currency {
-            Currency::Runs => (Some(self.budget as u64), None),
-            Currency::Cost => (None, Some(self.budget)),
-        };
-        let request = Request { runs, cost, max: self.replay.limits(), ..Request::default() };
+        let request = Request { max: self.replay.limits(), ..Request::default() };
+        let request = request.with_budget(options.currency, self.budget);
         let (model, quiet) = (model_of(&self.past, options.estimator)?, Watch::default());
         let ours = plan::runs_by(Algorithm::Convex, &model, &request, &quiet)?;
         let greedy = plan::runs_by(Algorithm::Greedy, &model_of(&self.past, Estimator::Raw)?, &request, &quiet)?;
@@ -176,7 +174,7 @@ impl Split<'_> {
             options.present.as_ref().map(|plan| (Method::Present, self.scaled(&as_reals(plan), self.budget))),
             Some((Method::Equal, self.scaled(&ones, self.budget))),
         ];
-        let everything = price_of(&as_reals(&request.max), self.prices);
+        let everything = price_of(&request.max, self.prices);
         let score = |(method, plan): (Method, Vec<f64>)| {
             let covered = self.replay.covered(&plan);
             let lacking = |budget| covered * (1.0 - 1e-12) - self.replay.covered(&self.scaled(&ones, budget));
@@ -193,7 +191,7 @@ impl Split<'_> {
             shares.iter().zip(&limits).map(|(share, limit)| (scale * share).min(*limit)).collect::<Vec<_>>()
         };
         let most = limits.iter().fold(0.0, |most: f64, &limit| most.max(limit));
-        at(first_crossing(0.0, most, 1e-9, |scale| budget - price_of(&at(scale), self.prices)))
+        at(first_crossing(0.0, most, 1e-9, |scale| budget - Row::from(self.prices).dot(&at(scale))))
     }
 
     /// By test: how many of its past runs a greedy ranking needs to keep all coverage.
@@ -225,8 +223,4 @@ impl Split<'_> {
         ranking.chosen.iter().for_each(|&run| kept[tests[run.index()]] += 1.0);
         Ok(kept)
     }
-}
-
-fn price_of(plan: &[f64], prices: &[f64]) -> f64 {
-    plan.iter().zip(prices).map(|(runs, price)| runs * price).sum()
 }

@@ -5,7 +5,7 @@ use crate::sparse::Rows;
 
 /// Standard deviations that hold 90% of a normal distribution.
 const NINETY_PERCENT: f64 = 1.645;
-// No history measures how wrong an extrapolation from it is. These three relative errors come from real and synthetic
+// No history measures how wrong an extrapolation from it is. These relative errors come from real and synthetic
 // regressions, where fresh seeds could be run; `bench/intervals.py` checks them.
 /// The error of what is forecast for points never hit.
 const UNSEEN_ERROR: f64 = 0.15;
@@ -13,6 +13,8 @@ const UNSEEN_ERROR: f64 = 0.15;
 const UNSEEN_ERROR_FROM_ONE_RUN: f64 = 0.5;
 /// The error of what the estimator adds to raw rates, or takes from them, for points that were hit.
 const BORROWED_ERROR: f64 = 0.5;
+/// The error of all that a test with one run is forecast to add to that run. It averages out over a plan's tests.
+const GROWTH_ERROR_FROM_ONE_RUN: f64 = 1.0;
 
 /// What an estimator knows about its own errors.
 #[derive(Debug)]
@@ -32,12 +34,8 @@ pub(crate) struct Doubt {
 impl Model {
     /// The part of [`Self::expected`] that is points which no run has hit so far.
     pub fn expected_new(&self, plan: &[u64]) -> f64 {
-        self.unseen_covered(&self.misses(plan))
-    }
-
-    fn unseen_covered(&self, misses: &[f64]) -> f64 {
-        let chance = |&(column, share): &(u32, f64)| share * (1.0 - misses[column as usize]);
-        let covered = |group: usize| self.group_weights[group] * self.mixtures[group].iter().map(chance).sum::<f64>();
+        let misses = self.misses(plan);
+        let covered = |group: usize| self.group_weights[group] * self.group_chance(group, &misses);
         (0..self.doubt.as_ref().map_or(0, |doubt| doubt.unseen_groups)).fold(0.0, |sum, group| sum + covered(group))
     }
 
@@ -47,7 +45,7 @@ impl Model {
         let doubt = self.doubt.as_ref()?;
         let (expected, misses, group_weights) = (self.expected(plan), self.misses(plan), &self.group_weights);
 
-        let unseen = self.unseen_covered(&misses);
+        let unseen = self.expected_new(plan);
         let runs_of = |test: u32| plan.get(test as usize).map_or(0.0, |&runs| runs as f64);
         let on_raw_rates = |(rates, weight): (&[(u32, f32)], &f64)| {
             weight
@@ -55,20 +53,24 @@ impl Model {
         };
         let raw: f64 = doubt.raw_rates.iter().zip(&group_weights[doubt.unseen_groups..]).map(on_raw_rates).sum();
 
+        let tests = plan.iter().zip(&doubt.runs).filter(|&(&planned, &past)| planned > 0 && past > 0);
+        let total = tests.clone().map(|(&planned, _)| planned as f64).sum::<f64>().max(1.0);
         let mean_over_runs = |value: fn(f64, f64) -> f64| {
-            let tests = plan.iter().zip(&doubt.runs).filter(|&(&planned, &past)| planned > 0 && past > 0);
-            let total: f64 = tests.clone().map(|(&planned, _)| planned as f64).sum();
-            tests.map(|(&planned, &past)| planned as f64 * value(planned as f64, past as f64)).sum::<f64>()
-                / total.max(1.0)
+            tests.clone().map(|(&planned, &past)| planned as f64 * value(planned as f64, past as f64)).sum::<f64>()
+                / total
         };
         let independent: f64 =
-            self.weights.iter().zip(&misses).map(|(weight, miss)| weight * miss * (1.0 - miss)).sum();
+            self.weights.iter().zip(&misses.by_column).map(|(weight, miss)| weight * miss * (1.0 - miss)).sum();
         let execution = independent * self.mean_weight;
         // The history was one execution too, and its luck counts for as much as it is short beside the plan.
         let history = execution * mean_over_runs(|planned, past| (planned / past).min(1.0))
             + unseen.powi(2) / (doubt.singles + 1.0);
         let unseen_error = mean_over_runs(|_, past| if past > 1.0 { UNSEEN_ERROR } else { UNSEEN_ERROR_FROM_ONE_RUN });
-        let extrapolation = (unseen_error * unseen).powi(2) + (BORROWED_ERROR * (expected - unseen - raw)).powi(2);
+        // The sum of the squared shares of the plan that tests with one run have.
+        let concentration = mean_over_runs(|planned, past| if past > 1.0 { 0.0 } else { planned }) / total;
+        let extrapolation = (unseen_error * unseen).powi(2)
+            + (BORROWED_ERROR * (expected - unseen - raw)).powi(2)
+            + (GROWTH_ERROR_FROM_ONE_RUN * (expected - raw)).powi(2) * concentration;
 
         let margin = NINETY_PERCENT * (doubt.burst_size * (execution + history) + extrapolation).sqrt();
         Some([(expected - margin).max(0.0), (expected + margin).min(self.total_weight()).max(expected)])

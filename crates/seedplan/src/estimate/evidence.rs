@@ -44,6 +44,17 @@ impl<'a> Evidence<'a> {
         Self { history, selection, tests }
     }
 
+    /// Counts the only run of a directed test twice, as another would be the same.
+    pub fn with_directed_repeated(mut self) -> Self {
+        for test in self.selection.directed() {
+            let Samples { runs, builds, .. } = &mut self.tests[test.index()];
+            if let [only] = runs[..] {
+                (*runs, *builds) = (vec![only; 2], vec![(only.build, 2)]);
+            }
+        }
+        self
+    }
+
     /// The number of points, selected or not.
     pub fn points(&self) -> usize {
         self.history.points().len()

@@ -1,5 +1,6 @@
 //! From runs to a [`Model`]: how likely is a fresh seed of each test to hit each point?
 
+mod directed;
 mod doubt;
 mod evidence;
 mod pooled;
@@ -7,6 +8,7 @@ mod raw;
 
 use std::borrow::Cow;
 
+pub(crate) use self::directed::directed_tests;
 pub(crate) use self::doubt::Doubt;
 pub(crate) use self::evidence::{Evidence, Samples};
 use crate::error::{Result, invalid};
@@ -34,7 +36,7 @@ pub fn estimate(history: &History, selection: &Selection, estimator: Estimator) 
             let estimate = Estimate::exact(Cow::Borrowed(rates), history.points().len());
             Ok(Model::new(estimate, history.costs(), selection.weights().to_vec()))
         }
-        None => model_of(&Evidence::new(history, selection, history.runs()), estimator),
+        None => model_of(&Evidence::new(history, selection, history.runs()).with_directed_repeated(), estimator),
     }
 }
 

@@ -4,7 +4,7 @@ use microlp::{ComparisonOp, OptimizationDirection, SolveOptions};
 
 use super::problem::Problem;
 use super::state::State;
-use crate::kernel::decay;
+use crate::model::price_of;
 
 /// The hazard that stands in for a certain hit in the annealed sum: a miss once in 10¹² runs.
 const CERTAIN_HAZARD: f64 = 27.631;
@@ -19,13 +19,7 @@ pub(super) fn uniform(problem: &Problem) -> Vec<u64> {
 
 pub(super) fn best_single(problem: &Problem) -> Vec<u64> {
     let (matrix, state) = (&problem.model.matrix, State::new(problem, problem.start()));
-    let gains = matrix.map_tests(|test| match state.room(test) as f64 {
-        0.0 => 0.0,
-        runs => {
-            matrix.hazards(test).sum(&state.missed, |hazard, missed| missed * (1.0 - decay(runs * hazard)))
-                + matrix.certain(test).dot(&state.missed)
-        }
-    });
+    let gains = matrix.map_tests(|test| matrix.gain_of_runs(test, state.room(test), &state.missed));
     let mut runs = problem.min.clone();
     if let Some(best) = problem.candidates().into_iter().rev().max_by(|&a, &b| gains[a].total_cmp(&gains[b])) {
         runs[best] += state.room(best);
@@ -47,10 +41,9 @@ pub(super) fn annealed(problem: &Problem) -> Vec<u64> {
         let room = problem.room(&draft, test);
         problem.add(&mut draft, test, room as i64);
     }
-    let value = |runs: &[u64]| runs.iter().zip(&values).map(|(&runs, value)| runs as f64 * value).sum::<f64>();
     tests.truncate(KNAPSACK_TESTS);
     let exact = problem.cost.is_finite().then(|| knapsack(problem, &tests, &values)).flatten();
-    exact.filter(|runs| value(runs) > value(&draft.runs)).unwrap_or(draft.runs)
+    exact.filter(|runs| price_of(runs, &values) > price_of(&draft.runs, &values)).unwrap_or(draft.runs)
 }
 
 fn knapsack(problem: &Problem, tests: &[usize], values: &[f64]) -> Option<Vec<u64>> {

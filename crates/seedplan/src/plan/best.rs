@@ -20,6 +20,11 @@ const VISIBLE_GAP: f64 = 0.01;
 /// Differences below this share of the reachable weight are rounding.
 const ROUNDING: f64 = 1e-10;
 
+/// Whether a stage's allowance pays for only a few passes over the matrix.
+pub(super) fn is_large(problem: &Problem) -> bool {
+    16 * problem.model.matrix.work() >= STAGE_WORK
+}
+
 /// The best plan found, and what is proven.
 pub(super) struct Incumbent<'a> {
     problem: &'a Problem<'a>,
@@ -57,8 +62,7 @@ impl Incumbent<'_> {
     }
 
     fn polish(&mut self, search: impl for<'s> FnOnce(State<'s>) -> State<'s>) {
-        let matrix = &self.problem.model.matrix;
-        if !self.rules_out(self.floor) && 16 * matrix.work() < STAGE_WORK {
+        if !self.rules_out(self.floor) && !is_large(self.problem) {
             let state = State::new(self.problem, self.problem.draft(self.runs.clone()));
             self.offer(greedy::finish(search(state)));
         }

@@ -12,41 +12,52 @@ const NO_GAIN: f64 = 1e-18;
 /// In batches, a test gets this part of its room at once.
 const BATCH_PARTS: u64 = 64;
 
+/// A test's gain for its price. Floats from 0 up order as their bits do, and ties go to the first test.
+type Entry = (u64, Reverse<usize>);
+
 /// Yields the test with the most gain for its price, each time it is asked.
 pub(super) struct Greedy {
-    /// Floats from 0 up order as their bits do. Ties go to the first test.
-    queue: BinaryHeap<(u64, Reverse<usize>)>,
+    queue: BinaryHeap<Entry>,
     least_gain: f64,
+    /// The share by which the test that it yields may fall short of the best.
+    pub slack: f64,
 }
 
 impl Greedy {
     pub fn new(state: &mut State, tests: &[usize]) -> Self {
-        let mut greedy = Self { queue: BinaryHeap::new(), least_gain: least_gain(state.problem) };
+        let mut greedy = Self { queue: BinaryHeap::new(), least_gain: least_gain(state.problem), slack: 0.0 };
         greedy.queue = tests.iter().filter_map(|&test| greedy.entry(state, test)).collect();
         greedy
     }
 
-    fn entry(&self, state: &mut State, test: usize) -> Option<(u64, Reverse<usize>)> {
+    fn entry(&self, state: &mut State, test: usize) -> Option<Entry> {
         let gain = (state.room(test) > 0).then(|| state.gain(test)).filter(|&gain| gain > self.least_gain)?;
         Some(((gain / state.problem.prices[test]).to_bits(), Reverse(test)))
     }
 
     /// The best test that fits, or `None` where none gains anything. Between calls, runs may only be added.
     pub fn best(&mut self, state: &mut State) -> Option<usize> {
-        loop {
-            let (_, Reverse(test)) = self.queue.pop()?;
-            if let Some(entry) = self.entry(state, test) {
-                self.queue.push(entry);
-                if self.queue.peek() == Some(&entry) {
-                    return Some(test);
-                }
-            }
-        }
+        let entry @ (_, Reverse(test)) = self.pop(state)?;
+        self.queue.push(entry);
+        Some(test)
     }
 
-    /// Takes the test that [`Self::best`] just gave out of the running.
-    pub fn drop_best(&mut self) {
-        self.queue.pop();
+    /// The same, but the test is then out of the running.
+    pub fn take_best(&mut self, state: &mut State) -> Option<usize> {
+        self.pop(state).map(|(_, Reverse(test))| test)
+    }
+
+    fn pop(&mut self, state: &mut State) -> Option<Entry> {
+        loop {
+            let (_, Reverse(test)) = self.queue.pop()?;
+            if let Some(entry @ (bits, order)) = self.entry(state, test) {
+                let lenient = ((f64::from_bits(bits) * (1.0 + self.slack)).to_bits(), order);
+                if self.queue.peek().is_none_or(|&next| lenient > next) {
+                    return Some(entry);
+                }
+                self.queue.push(entry);
+            }
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! From a fractional plan to a whole one, and from that to a better one by exchanges.
 
+use super::best::is_large;
 use super::greedy::{self, Greedy};
 use super::problem::Problem;
 use super::state::State;
@@ -13,6 +14,10 @@ const MAX_EVICTIONS: usize = 32;
 const MAX_KICKED: usize = 6;
 const MAX_FAILED_KICKS: usize = 100;
 
+/// The share of its coverage that hasty rounding may cost a large plan at worst, and the most that one run may lose.
+const ROUNDING_LOSS: f64 = 2e-4;
+const MAX_SLACK: f64 = 0.02;
+
 /// Rounds down, rounds up where that gains most, and spends what is still left.
 pub(super) fn round<'a>(problem: &'a Problem, fractional: &[f64]) -> State<'a> {
     let mut draft = problem.start();
@@ -23,9 +28,12 @@ pub(super) fn round<'a>(problem: &'a Problem, fractional: &[f64]) -> State<'a> {
     }
     let (mut state, tests) = (State::new(problem, draft), problem.candidates());
     let mut greedy = Greedy::new(&mut state, &tests);
-    while let Some(test) = greedy.best(&mut state) {
+    if is_large(problem) {
+        // The relaxation leaves all gains nearly equal, so finding the very best takes most of a pass each time.
+        greedy.slack = (ROUNDING_LOSS / (1.0 - problem.spent(&state.draft))).clamp(0.0, MAX_SLACK);
+    }
+    while let Some(test) = greedy.take_best(&mut state) {
         state.add(test, 1);
-        greedy.drop_best();
     }
     greedy::fill(&mut state, &tests);
     state

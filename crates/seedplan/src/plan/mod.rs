@@ -29,10 +29,10 @@ pub(crate) use self::problem::COST_TOLERANCE;
 use self::problem::Problem;
 pub use self::race::{Course, race};
 pub use self::trial::grant_trials;
-use crate::Model;
 use crate::error::{Result, invalid};
 use crate::outlook::Prospect;
 use crate::watch::Watch;
+use crate::{CostUnit, Model};
 
 /// The most runs of a plan.
 pub const MAX_RUNS: u64 = 1_000_000_000_000;
@@ -125,8 +125,29 @@ impl Plan {
     }
 }
 
+impl Request {
+    /// The same request with one limit: so much of a currency.
+    pub fn with_budget(self, currency: Currency, amount: f64) -> Self {
+        match currency {
+            Currency::Cost => Self { runs: None, cost: Some(amount), ..self },
+            Currency::Runs => Self { runs: Some(amount as u64), cost: None, ..self },
+        }
+    }
+
+    /// What the budget counts: cost, if that is limited at all.
+    pub fn budget_currency(&self) -> Currency {
+        if self.cost.is_some() { Currency::Cost } else { Currency::Runs }
+    }
+}
+
 impl Currency {
-    fn price(self, model: &Model, runs: &[u64]) -> f64 {
+    /// The default for a history with this unit: cost where costs are known, and else runs.
+    pub fn usual(unit: Option<CostUnit>) -> Self {
+        if unit.is_some() { Self::Cost } else { Self::Runs }
+    }
+
+    /// What a plan spends.
+    pub fn price(self, model: &Model, runs: &[u64]) -> f64 {
         match self {
             Self::Cost => model.cost_of(runs),
             Self::Runs => runs.iter().sum::<u64>() as f64,

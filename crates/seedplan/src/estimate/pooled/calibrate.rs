@@ -7,7 +7,7 @@ use std::f64::consts::{GOLDEN_RATIO, SQRT_2};
 use super::classes::Classes;
 use super::events::Event;
 use crate::Id;
-use crate::kernel::decay;
+use crate::kernel::{Row, decay};
 
 /// The band of columns for points never hit.
 const UNSEEN: u8 = 0;
@@ -127,17 +127,22 @@ fn trust(entries: &[Entry], observed: Observed, runs: u32) -> f64 {
 /// Scales the hazards of the points already seen, so that one run covers what a run did on average.
 fn matched(entries: &[Entry], rates: Vec<f64>, per_run: f64) -> Vec<f64> {
     let hazards: Vec<f64> = rates.iter().map(|rate| -(-rate).ln_1p()).collect();
-    let scaled = |place: f64| {
-        // Factors run from 1/16 to 4,096, which makes a hit certain.
-        let factor = (16.0 * place - 4.0).exp2();
-        let rate = move |((entry, &rate), hazard): ((&Entry, &f64), &f64)| match entry.band {
-            UNSEEN => rate,
-            _ => 1.0 - decay(hazard * factor),
-        };
-        entries.iter().zip(&rates).zip(&hazards).map(rate)
+    let (mut seen_weights, mut unseen) = (Vec::with_capacity(entries.len()), 0.0);
+    for (entry, rate) in entries.iter().zip(&rates) {
+        seen_weights.push(if entry.band == UNSEEN { 0.0 } else { entry.weight });
+        unseen += if entry.band == UNSEEN { entry.weight * rate } else { 0.0 };
+    }
+    // Factors run from 1/16 to 4,096, which makes a hit certain.
+    let factor_at = |place: f64| (16.0 * place - 4.0).exp2();
+    let covered = |factor: f64| {
+        unseen + Row::from(&hazards[..]).sum(&seen_weights, |hazard, weight| weight * (1.0 - decay(hazard * factor)))
     };
-    let covered = |place: f64| entries.iter().zip(scaled(place)).map(|(entry, rate)| entry.weight * rate).sum::<f64>();
-    scaled(last_true(14, |place| covered(place) < per_run)).collect()
+    let factor = factor_at(last_true(14, |place| covered(factor_at(place)) < per_run));
+    let rate = |((entry, rate), hazard): ((&Entry, f64), &f64)| match entry.band {
+        UNSEEN => rate,
+        _ => 1.0 - decay(hazard * factor),
+    };
+    entries.iter().zip(rates).zip(&hazards).map(rate).collect()
 }
 
 /// Bisects [0, 1] for the end of a condition that holds up to some place.

@@ -161,6 +161,34 @@ fn directed_tests_keep_their_exact_coverage() {
 }
 
 #[test]
+fn one_sample_is_directed_where_the_history_shows_that_it_repeats() {
+    let new_points = |header: &str, labels: &[(&str, usize)]| {
+        let rows = labels.iter().map(|&(label, block)| {
+            (10 * block..10 * block + 10).map(|point| format!("{label},p{point}\n")).collect::<String>()
+        });
+        pooled(&format!("{header},point\n{}", rows.collect::<String>())).expected_new(&[100; 3])
+    };
+    assert!(new_points("test,seed", &[("a,1", 0), ("b,1", 1)]) > 1.0);
+    assert_eq!(new_points("test", &[("a", 0), ("b", 1)]), 0.0);
+    assert_eq!(new_points("test,seed,cycle", &[("a,1,x", 0), ("b,1,x", 1), ("a,1,y", 0), ("b,1,y", 1)]), 0.0);
+    let mostly_repeated = [("a,1", 0), ("a,2", 0), ("b,1", 1), ("b,2", 1), ("c,1", 2)];
+    assert_eq!(new_points("test,seed", &mostly_repeated), 0.0);
+    assert!(new_points("test,seed", &mostly_repeated[2..]) > 1.0);
+}
+
+#[test]
+fn the_interval_allows_for_all_that_one_run_cannot_show_of_a_test() {
+    let design = Design::mixed();
+    let (model, truth) = (pooled(&design.history(&[1; 12], 1, 0)), design.truth());
+    let holds = |test: &usize| {
+        let plan: Vec<u64> = (0..12).map(|other| 5 * u64::from(other == *test)).collect();
+        let [low, high] = model.interval(&plan).unwrap();
+        (low..=high).contains(&truth.expected(&plan))
+    };
+    assert!((0..12).filter(holds).count() >= 10);
+}
+
+#[test]
 fn declared_points_cap_the_forecast_and_lists_of_hits_do_not() {
     let runs = [("a", 1, [0, 1, 2]), ("a", 2, [0, 3, 4]), ("b", 1, [0, 5, 6]), ("b", 2, [0, 5, 7])];
     let (mut wide, mut long) =
