@@ -42,15 +42,19 @@ impl OutputArgs {
         self.output.as_deref()
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json || (self.ends_in("json") && !self.csv)
+    }
+
+    fn ends_in(&self, ending: &str) -> bool {
+        self.path().and_then(Path::extension).is_some_and(|extension| extension.eq_ignore_ascii_case(ending))
+    }
+
     /// Prints or writes an answer.
     pub fn show(&self, answer: &impl Answer, notes: &Notes) -> Result<()> {
-        let ends_in = |ending: &str| {
-            let extension = self.output.as_ref().and_then(|output| output.extension());
-            extension.is_some_and(|extension| extension.eq_ignore_ascii_case(ending))
-        };
-        let bytes = if self.json || (ends_in("json") && !self.csv) {
+        let bytes = if self.is_json() {
             json(answer, notes)?
-        } else if self.csv || ends_in("csv") {
+        } else if self.csv || self.ends_in("csv") {
             csv(answer.rows())?
         } else {
             text::printable_lines(&(answer.text().join("\n\n") + "\n")).into_bytes()

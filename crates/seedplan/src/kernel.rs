@@ -102,6 +102,26 @@ pub(crate) fn total(x: &[f64]) -> f64 {
     Row::from(x).sum(x, |value, _| value)
 }
 
+/// The sum of the values at some places. Four running sums keep each addition from waiting for the one before.
+pub(crate) fn sum_at(values: &[f64], places: &[u32]) -> f64 {
+    let (quads, rest) = places.as_chunks::<4>();
+    let sums = quads.iter().fold([0.0; 4], |sums, quad| std::array::from_fn(|i| sums[i] + values[quad[i] as usize]));
+    rest.iter().fold((sums[0] + sums[1]) + (sums[2] + sums[3]), |sum, &place| sum + values[place as usize])
+}
+
+/// Sets `out` to the new numbers of `items`, without those that have none (`u32::MAX`), and without a branch for each.
+pub(crate) fn renumber(items: &[u32], numbers: &[u32], out: &mut Vec<u32>) {
+    out.clear();
+    out.extend(items.iter().map(|&item| numbers[item as usize]));
+    let mut kept = 0;
+    for place in 0..out.len() {
+        let number = out[place];
+        out[kept] = number;
+        kept += usize::from(number != u32::MAX);
+    }
+    out.truncate(kept);
+}
+
 /// The first place with the highest product, if any product is positive.
 pub(crate) fn highest_product(left: &[f64], right: &[f64]) -> Option<usize> {
     let higher = |highest: f64, product: f64| if product > highest { product } else { highest };

@@ -1,5 +1,6 @@
 //! `seedplan minimize`: which of these exact runs or tests keep all coverage?
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -51,6 +52,9 @@ pub struct Args {
     /// Keep or drop all the runs of a test together; --runs then counts tests
     #[arg(long, help_heading = "Each test")]
     whole_tests: bool,
+    /// Choose among tests that later cycles lack too, and among the older runs of tests without seeds
+    #[arg(long, help_heading = "Each test")]
+    include_outdated: bool,
 
     /// How to choose
     #[arg(long, default_value = "exact", value_parser = choice(ALGORITHMS), help_heading = "Algorithm")]
@@ -89,7 +93,11 @@ pub fn run(args: &Args) -> Result<()> {
     let reading = start.elapsed();
     // However slow the files, an easy suite should still get its proof.
     let searching = args.time_limit - reading.min(args.time_limit / 2);
-    let rules = Rules { whole_tests: args.whole_tests, keep: args.keep.clone(), keep_failed: args.keep_failed };
+    if input.history.tests().iter().any(|(_, test)| test.ends_with(".coverage")) {
+        bail!("the .coverage file does not say which test covered what; run pytest with --cov-context=test");
+    }
+    let Args { whole_tests, keep_failed, include_outdated, .. } = *args;
+    let rules = Rules { whole_tests, keep: args.keep.clone(), keep_failed, include_outdated };
     let suite = Suite::new(&input.history, &input.selection, &rules)?;
     let request = args.request(&input, &suite)?;
     let (minimized, interrupted) = watched(|watch| {
@@ -98,14 +106,18 @@ pub fn run(args: &Args) -> Result<()> {
     });
     let (minimized, seconds) = (minimized?, (start.elapsed() - reading).as_secs_f64());
 
-    if input.history.cycles().len() > 1 {
-        let cycles = counted(input.history.cycles().len(), "cycle");
-        input
-            .notes
-            .add(format!("chose from {cycles}, whose tests and code may differ; --last 1 takes the store's newest"));
+    if let Some(&first) = suite.outdated.first() {
+        let (runs, test) =
+            (counted(suite.outdated.len(), "run"), &input.history.tests()[input.history.run(first).test]);
+        input.notes.add(format!(
+            "left out {runs} of tests that a later cycle lacks or ran anew, such as {test}; --include-outdated counts them"
+        ));
     }
-    if input.history.tests().iter().any(|(_, test)| test.ends_with(".coverage")) {
-        bail!("the .coverage file does not say which test covered what; run pytest with --cov-context=test");
+    let runs = suite.members.iter().flat_map(|member| &member.runs).map(|&run| input.history.run(run));
+    let cycles: HashSet<_> = runs.clone().filter_map(|run| run.cycle).collect();
+    if cycles.len() > 1 {
+        let cycles = counted(cycles.len(), "cycle");
+        input.notes.add(format!("chose from {cycles}, whose code may differ; --last 1 takes the store's newest"));
     }
     if suite.namesakes > 0 {
         let runs = counted(suite.namesakes, "run");
@@ -113,8 +125,7 @@ pub fn run(args: &Args) -> Result<()> {
             .notes
             .add(format!("found {runs} with another's test and seed but other coverage; a rerun may cover less"));
     }
-    let runs = suite.members.iter().flat_map(|member| &member.runs);
-    let unpriced = runs.filter(|&&run| suite.is_priced && input.history.run(run).cost.is_none()).count();
+    let unpriced = runs.filter(|run| suite.is_priced && run.cost.is_none()).count();
     if unpriced > 0 {
         input
             .notes
@@ -156,6 +167,7 @@ impl Args {
             fewest: self.fewest == Some(true),
             algorithm: self.algorithm,
             seed: self.seed,
+            stand_ins: self.explain || self.output.is_json(),
         })
     }
 }

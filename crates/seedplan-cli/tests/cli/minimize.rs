@@ -186,3 +186,21 @@ fn ctrl_c_gives_the_best_so_far() {
     assert!(output.status.success() && has_note(&answer, "interrupted"));
     assert!(answer["covered"].as_f64().unwrap() >= 0.75 * answer["points"].as_f64().unwrap());
 }
+
+#[test]
+fn runs_that_a_later_cycle_made_obsolete_are_left_out() {
+    let kept = |rows: &str, flags: &str| {
+        let sandbox = Sandbox::with(&[("runs.csv", &format!("test,cycle,point\n{}\n", rows.replace(' ', "\n")))]);
+        let mut tests: Vec<_> =
+            sandbox.text(&format!("minimize runs.csv --list tests{flags}")).lines().map(String::from).collect();
+        tests.sort();
+        tests.join(" ")
+    };
+    let first = "a,1,p b,1,q old,1,r old,1,s";
+    let renamed = format!("{first} a,2,p b,2,q new,2,r");
+    assert_eq!(kept(&renamed, ""), "a b new");
+    assert_eq!(kept(&renamed, " --include-outdated"), "a b old");
+    assert_eq!(kept(&format!("{first} a,2,p"), ""), "a b old", "a smoke run removes no test");
+    assert_eq!(kept(&format!("{first} c,2,t d,2,u e,2,v"), ""), "a b c d e old", "nor does another shard");
+    assert_eq!(kept(&format!("{first} a,2,r"), ""), "b old", "a no longer covers p");
+}

@@ -4,7 +4,9 @@
 //! left is easy: take each set that earns more than it costs, or fill a fractional knapsack. That optimum is a
 //! lower bound whatever the prices, so the proof never depends on how well the ascent converges.
 
-use super::problem::{Aim, Budget, Fate, Problem, Residual, gather, sum_at};
+use super::descent;
+use super::problem::{Aim, Budget, Fate, Problem, Residual, gather};
+use crate::kernel::sum_at;
 use crate::watch::Watch;
 
 /// The newest subgradient's part in the running average, except where that is young or very old.
@@ -114,6 +116,16 @@ impl Relaxation {
             }
         }
         pace.steps
+    }
+
+    /// Raises the bound of a full cover by so many sweeps of [`descent`], which gets near the best in far fewer
+    /// passes than an ascent does, but settles more slowly.
+    pub fn sweep(&mut self, problem: &Problem, sweeps: usize, watch: &Watch) {
+        let prices = descent::prices(problem, &first_prices(problem), &self.prices, &mut self.shares, sweeps, watch);
+        let swept = Self::at(problem, prices);
+        if swept.bound > self.bound {
+            *self = Self { shares: std::mem::take(&mut self.shares), ..swept };
+        }
     }
 
     /// Carries the ascent over to a narrower problem.

@@ -4,6 +4,7 @@
 //! points, or the sets within a budget that cover most.
 
 mod best;
+mod descent;
 mod grain;
 mod greedy;
 mod lagrange;
@@ -128,7 +129,7 @@ fn search(open: Residual, thorough: bool, seed: u64, watch: &Watch) -> (Vec<u32>
     let reduced = reduce::reduce(open, watch);
     let parts = reduce::components(&reduced.problem);
     watch.begin("searching", 0);
-    let mut searches: Vec<Search> = parts.par_iter().map(|part| Search::new(&part.problem, seed)).collect();
+    let mut searches: Vec<Search> = parts.par_iter().map(|part| Search::new(&part.problem, seed, watch)).collect();
     searches.par_iter_mut().for_each(|search| search.tighten(watch));
     let mut round = 0;
     while thorough && !watch.should_stop() && !searches.iter().all(Search::is_solved) {

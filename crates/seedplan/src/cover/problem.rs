@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use crate::kernel::renumber;
 use crate::sparse::Rows;
 
 /// What to optimise. Either way the solver minimises a *loss*.
@@ -126,13 +127,14 @@ impl Problem {
             return Some(Residual::whole(self.clone()));
         }
         let met = tally(&self.sets, with(Fate::Take), self.points());
-        let available = tally(&self.sets, with(Fate::Free), self.points());
+        // No point demands more sets than hold it, so only dropping one can leave a demand short.
+        let available = fates.contains(&Fate::Drop).then(|| tally(&self.sets, with(Fate::Free), self.points()));
 
         let (mut points, mut demands, mut missed) = (Vec::new(), Vec::new(), 0.0);
         let mut renumbered = vec![u32::MAX; self.points()];
         for point in 0..self.points() {
             let wanted = self.demands[point].saturating_sub(met[point]);
-            let demand = wanted.min(available[point]);
+            let demand = available.as_ref().map_or(wanted, |available| wanted.min(available[point]));
             missed += self.weights[point] * f64::from(wanted - demand);
             if demand > 0 {
                 renumbered[point] = points.len() as u32;
@@ -151,12 +153,12 @@ impl Problem {
             _ => return None,
         };
 
-        let (mut sets, mut rows) = (Vec::new(), Rows::default());
+        let (mut sets, mut rows, mut row) = (Vec::new(), Rows::default(), Vec::new());
         for set in with(Fate::Free) {
-            let row = self.sets[set].iter().map(|&point| renumbered[point as usize]).filter(|&point| point != u32::MAX);
-            if row.clone().next().is_some() {
+            renumber(&self.sets[set], &renumbered, &mut row);
+            if !row.is_empty() {
                 sets.push(set as u32);
-                rows.push(row);
+                rows.push(row.iter().copied());
             }
         }
         let mut problem = Self::new(rows, gather(&self.costs, &sets), demands, gather(&self.weights, &points), aim);
@@ -219,11 +221,4 @@ pub(super) fn tally(sets: &Rows<u32>, chosen: impl Iterator<Item = usize>, point
 
 pub(super) fn gather<T: Copy>(values: &[T], indices: &[u32]) -> Vec<T> {
     indices.iter().map(|&index| values[index as usize]).collect()
-}
-
-/// The bound's hot loop. Four running sums keep each addition from waiting for the one before.
-pub(super) fn sum_at(values: &[f64], indices: &[u32]) -> f64 {
-    let (quads, rest) = indices.as_chunks::<4>();
-    let sums = quads.iter().fold([0.0; 4], |sums, quad| std::array::from_fn(|i| sums[i] + values[quad[i] as usize]));
-    rest.iter().fold((sums[0] + sums[1]) + (sums[2] + sums[3]), |sum, &index| sum + values[index as usize])
 }

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::problem::{Aim, Fate, Problem, Residual, all_free, gather};
+use crate::kernel::mix;
 use crate::sparse::Rows;
 use crate::watch::Watch;
 
@@ -14,11 +15,9 @@ const SMALL: usize = 20_000;
 
 /// Applies every reduction until they stop paying.
 pub(super) fn reduce(mut residual: Residual, watch: &Watch) -> Residual {
-    type Rule = fn(&mut Problem, &Watch) -> Option<Vec<Fate>>;
-    let rules: [Rule; 4] = [|problem, _| forced(problem), twin_points, dominated_sets, dominated_points];
     loop {
         let before = residual.problem.entries();
-        for rule in rules {
+        for rule in [twins_and_forced, dominated] {
             if watch.should_stop() {
                 return residual;
             }
@@ -52,29 +51,46 @@ fn if_any_decided(fates: Vec<Fate>) -> Option<Vec<Fate>> {
     (!all_free(&fates)).then_some(fates)
 }
 
-/// Clears the demands of points that no longer matter, so that narrowing removes them.
-fn without_points(problem: &mut Problem, points: &[usize]) -> Option<Vec<Fate>> {
-    points.iter().for_each(|&point| problem.demands[point] = 0);
-    (!points.is_empty()).then(|| vec![Fate::Free; problem.sets.len()])
+/// Both rules share one narrowing, and neither needs each point's holders, which are slow to list.
+fn twins_and_forced(problem: &mut Problem, _: &Watch) -> Option<Vec<Fate>> {
+    let twins = merge_twin_points(problem);
+    without_points(problem, &twins, forced(problem))
 }
 
-/// Merges points with the same holders and demand, adding up their weights.
-fn twin_points(problem: &mut Problem, _: &Watch) -> Option<Vec<Fate>> {
-    let (mut weights, mut twins) = (problem.weights.clone(), Vec::new());
-    let mut firsts = HashMap::default();
-    for (point, holders) in problem.holders().iter().enumerate() {
-        let first = *firsts.entry((holders, problem.demands[point])).or_insert(point);
+/// Each kind of dominance still holds once the other has been used, so both are sought at once.
+fn dominated(problem: &mut Problem, watch: &Watch) -> Option<Vec<Fate>> {
+    problem.holders();
+    let (fates, points) = rayon::join(|| dominated_sets(problem, watch), || dominated_points(problem, watch));
+    without_points(problem, &points, fates)
+}
+
+/// Clears the demands of points that no longer matter, so that narrowing to the fates given back removes them.
+fn without_points(problem: &mut Problem, points: &[usize], fates: Option<Vec<Fate>>) -> Option<Vec<Fate>> {
+    points.iter().for_each(|&point| problem.demands[point] = 0);
+    fates.or_else(|| (!points.is_empty()).then(|| vec![Fate::Free; problem.sets.len()]))
+}
+
+/// Finds the points with the same holders and demand as an earlier one, and adds their weights to its.
+fn merge_twin_points(problem: &mut Problem) -> Vec<usize> {
+    // A sum of 128-bit hashes of the holders will not collide.
+    let mut sums: Vec<u128> = problem.demands.iter().map(|&demand| demand.into()).collect();
+    for (set, points) in (1..).zip(problem.sets.iter()) {
+        let hash = u128::from(mix(set)) << 64 | u128::from(mix(!set));
+        points.iter().for_each(|&point| sums[point as usize] = sums[point as usize].wrapping_add(hash));
+    }
+    let (mut firsts, mut twins) = (HashMap::default(), Vec::new());
+    for (point, sum) in sums.into_iter().enumerate() {
+        let first = *firsts.entry(sum).or_insert(point);
         if first != point {
-            weights[first] += weights[point];
+            problem.weights[first] += problem.weights[point];
             twins.push(point);
         }
     }
-    problem.weights = weights;
-    without_points(problem, &twins)
+    twins
 }
 
 /// Drops a set when supersets that cost no more can meet every demand on it.
-fn dominated_sets(problem: &mut Problem, watch: &Watch) -> Option<Vec<Fate>> {
+fn dominated_sets(problem: &Problem, watch: &Watch) -> Option<Vec<Fate>> {
     let mut fates = vec![Fate::Free; problem.sets.len()];
     let mut inclusion = Inclusion::new(&problem.sets, problem.holders());
     // From the last, so that the first of several equal sets is the one to stay.
@@ -91,8 +107,8 @@ fn dominated_sets(problem: &mut Problem, watch: &Watch) -> Option<Vec<Fate>> {
     if_any_decided(fates)
 }
 
-/// Removes a point when meeting a mandatory point's demand always meets its own.
-fn dominated_points(problem: &mut Problem, watch: &Watch) -> Option<Vec<Fate>> {
+/// The points whose demand is always met once that of some mandatory point is.
+fn dominated_points(problem: &Problem, watch: &Watch) -> Vec<usize> {
     let mut implied = vec![false; problem.points()];
     let mut inclusion = Inclusion::new(problem.holders(), &problem.sets);
     for point in 0..problem.points() {
@@ -105,8 +121,7 @@ fn dominated_points(problem: &mut Problem, watch: &Watch) -> Option<Vec<Fate>> {
             found.into_iter().for_each(|other| implied[other] = true);
         }
     }
-    let points: Vec<usize> = (0..problem.points()).filter(|&point| implied[point]).collect();
-    without_points(problem, &points)
+    (0..problem.points()).filter(|&point| implied[point]).collect()
 }
 
 /// Finds the rows that include a given row.
@@ -165,7 +180,7 @@ pub(super) fn components(problem: &Problem) -> Vec<Residual> {
             continue;
         }
         let (mut sets, mut points, mut next) = (Vec::new(), vec![start as u32], 0);
-        while let Some(&point) = points.get(next) {
+        while let Some(&point) = points.get(next).filter(|_| points.len() < problem.points()) {
             next += 1;
             for &set in &problem.holders()[point as usize] {
                 if !std::mem::replace(&mut seen_sets[set as usize], true) {

@@ -19,6 +19,9 @@ const MOST_EFFORT: f64 = 4e9;
 const TREE_SPEED: usize = 4;
 /// The effort after which tightening gives way to searching.
 const TIGHTENING_EFFORT: usize = 200_000_000;
+/// From this many entries on, that effort pays for too few steps of an ascent, and a full cover is swept instead.
+const LARGE: usize = 1_000_000;
+const SWEEPS: usize = 10;
 /// The widths of core that local searches take in turn.
 const WIDTHS: [f64; 3] = [2.0, 4.0, 8.0];
 
@@ -36,10 +39,16 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(problem: &'a Problem, seed: u64) -> Self {
-        let mut best = Best::trivial(problem);
-        best.offer(problem, greedy::plain(problem));
-        let relaxation = Relaxation::at(problem, lagrange::first_prices(problem));
+    pub fn new(problem: &'a Problem, seed: u64, watch: &Watch) -> Self {
+        let relax = || {
+            let mut relaxation = Relaxation::at(problem, lagrange::first_prices(problem));
+            if is_swept(problem) {
+                relaxation.sweep(problem, SWEEPS, watch);
+            }
+            relaxation
+        };
+        let (mut best, (relaxation, chosen)) = (Best::trivial(problem), rayon::join(relax, || greedy::plain(problem)));
+        best.offer(problem, chosen);
         let (rest, floor) = (Residual::whole(problem.clone()), relaxation.bound.max(0.0));
         Self { problem, best, rest, relaxation, tree: None, floor, rng: fastrand::Rng::with_seed(seed) }
     }
@@ -59,15 +68,20 @@ impl<'a> Search<'a> {
         while effort < TIGHTENING_EFFORT && !self.is_solved() && !watch.should_stop() {
             let (problem, before) = (&self.rest.problem, self.relaxation.bound);
             let entries = problem.entries().max(1);
-            // The first ascent is short, since a rough bound often removes most sets.
-            let steps = if effort == 0 { 40 } else { 150 }.min(20 + TIGHTENING_EFFORT / entries);
-            let pace = Pace { steps, patience: 50, least_progress: 0.002 };
-            effort += (1 + self.relaxation.ascend(problem, self.best.cutoff(), pace, watch)) * entries;
+            let guide = |shares: &[f64]| greedy::guided(problem, |set| shares[set]);
+            let chosen = if is_swept(problem) {
+                let shares = self.relaxation.shares.clone();
+                effort += 4 * SWEEPS * entries;
+                Some(rayon::join(|| guide(&shares), || self.relaxation.sweep(problem, SWEEPS, watch)).0)
+            } else {
+                // The first ascent is short, since a rough bound often removes most sets.
+                let steps = if effort == 0 { 40 } else { 150 }.min(20 + TIGHTENING_EFFORT / entries);
+                let pace = Pace { steps, patience: 50, least_progress: 0.002 };
+                effort += (1 + self.relaxation.ascend(problem, self.best.cutoff(), pace, watch)) * entries;
+                (!watch.should_stop()).then(|| guide(&self.relaxation.shares))
+            };
             self.floor = self.floor.max(self.relaxation.bound);
-            if watch.should_stop() {
-                return;
-            }
-            let chosen = greedy::guided(problem, |set| self.relaxation.shares[set]);
+            let Some(chosen) = chosen else { return };
             self.best.offer(self.problem, self.rest.lift(&chosen));
             let rose = self.relaxation.bound - before > 0.02 * (self.best.cutoff() - self.relaxation.bound);
             self.fix_sets();
@@ -150,4 +164,8 @@ impl<'a> Search<'a> {
         let found = local::improve(&core.problem, &core.lower(&start), &prices, target, seed, limits)?;
         Some(self.rest.lift(&core.lift(&found)))
     }
+}
+
+fn is_swept(problem: &Problem) -> bool {
+    problem.entries() >= LARGE && problem.is_full_cover()
 }

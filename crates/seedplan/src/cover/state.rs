@@ -1,6 +1,7 @@
 //! A selection that changes one set at a time, with what each change would gain or lose.
 
-use super::problem::{Aim, Problem, sum_at};
+use super::problem::{Aim, Problem};
+use crate::kernel::sum_at;
 use crate::sparse::Rows;
 
 /// A subset of `0..n` with constant-time insertion, removal and random choice.

@@ -185,6 +185,19 @@ fn random_case(seed: u64, goal: Goal) -> Case {
 }
 
 #[test]
+fn sweeps_reach_the_bound_of_a_long_ascent() {
+    let (watch, pace) = (Watch::default(), Pace { steps: 3000, patience: 3000, least_progress: 0.0 });
+    for times in [1, 2] {
+        let problem = Case { times, ..random_case(4, Goal::Cheapest { part: 1.0 }) }.unreduced();
+        let mut swept = Relaxation::at(&problem, first_prices(&problem));
+        let mut ascended = swept.clone();
+        ascended.ascend(&problem, problem.cost(&greedy::plain(&problem)), pace, &watch);
+        (0..4).for_each(|_| swept.sweep(&problem, 15, &watch));
+        assert!((swept.bound / ascended.bound - 1.0).abs() < 0.03, "{} and {}", swept.bound, ascended.bound);
+    }
+}
+
+#[test]
 fn the_answer_does_not_depend_on_the_thread_count() {
     for goal in [Goal::Cheapest { part: 1.0 }, Goal::Cheapest { part: 0.7 }, Goal::Most { count: Some(6), cost: None }]
     {

@@ -1,6 +1,7 @@
 //! Which of these exact runs or tests keep the coverage? This puts a [`Suite`] to [`cover`] and explains the answer.
 
 mod explain;
+mod outdated;
 mod suite;
 
 pub use self::explain::{Dropped, Kept};
@@ -22,11 +23,20 @@ pub struct Request {
     pub algorithm: Algorithm,
     /// Seeds the search.
     pub seed: u64,
+    /// Whether to find the stand-ins of dropped members, which takes seconds in a huge suite.
+    pub stand_ins: bool,
 }
 
 impl Default for Request {
     fn default() -> Self {
-        Self { goal: Goal::Cheapest { part: 1.0 }, times: 1, fewest: false, algorithm: Algorithm::Exact, seed: 0 }
+        Self {
+            goal: Goal::Cheapest { part: 1.0 },
+            times: 1,
+            fewest: false,
+            algorithm: Algorithm::Exact,
+            seed: 0,
+            stand_ins: true,
+        }
     }
 }
 
@@ -71,7 +81,7 @@ pub fn minimize(suite: &Suite, request: Request, watch: &Watch) -> Result<Minimi
         Instance { sets: &suite.points, costs: &costs, weights: &suite.weights, pinned: &pinned, times: request.times };
     let Solution { chosen, cost, covered, bound, optimal, .. } =
         cover::solve(instance, request.goal, request.algorithm, request.seed, watch)?;
-    let (kept, dropped) = explain::explain(suite, &chosen);
+    let (kept, dropped) = explain::explain(suite, &chosen, request.stand_ins);
     let value = if objective == Objective::Coverage { covered } else { cost };
     Ok(Minimized { kept, dropped, objective, value, bound, optimal })
 }

@@ -3,6 +3,7 @@
 use fixedbitset::FixedBitSet;
 use foldhash::HashSet;
 
+use super::outdated::Outdated;
 use crate::cover::Goal;
 use crate::error::{Result, invalid, quoted};
 use crate::history::{History, Run, Status};
@@ -18,6 +19,8 @@ pub struct Rules {
     pub keep: Vec<String>,
     /// Whether failed runs must stay.
     pub keep_failed: bool,
+    /// Whether runs count that a later cycle has made obsolete.
+    pub include_outdated: bool,
 }
 
 /// One exact run, or one whole test.
@@ -42,6 +45,8 @@ pub struct Suite {
     pub failed: Vec<RunId>,
     /// Runs that passed without leaving coverage, so that nothing is known about their worth.
     pub unmeasured: Vec<RunId>,
+    /// Runs with coverage that are left out: later cycles lack their test, or ran it anew where it has no seed.
+    pub outdated: Vec<RunId>,
     /// How many runs with coverage share their test and seed with an earlier one that covered other points.
     pub namesakes: usize,
     /// How many points the members cover together.
@@ -65,7 +70,7 @@ impl Suite {
         let mut suite = Self { weights: selection.weights().to_vec(), ..Self::default() };
         match history.probabilities() {
             Some(_) => suite.add_certain_tests(history, &pins)?,
-            None => suite.add_runs(history, selection, &pins, rules.whole_tests),
+            None => suite.add_runs(history, selection, &pins, rules),
         }
         if suite.points.items().is_empty() {
             match suite.failed.len() {
@@ -111,8 +116,8 @@ impl Suite {
         Ok(())
     }
 
-    fn add_runs(&mut self, history: &History, selection: &Selection, pins: &Pins, whole_tests: bool) {
-        let mut runs = self.distinct_runs(history);
+    fn add_runs(&mut self, history: &History, selection: &Selection, pins: &Pins, rules: &Rules) {
+        let (mut runs, whole_tests) = (self.distinct_runs(history, rules), rules.whole_tests);
         let is_failed = |run: &Run| run.status == Status::Failed;
         let is_apart = |run: &Run| is_failed(run) || run.coverage.is_none();
         (self.failed, self.unmeasured) =
@@ -137,9 +142,14 @@ impl Suite {
     }
 
     /// The runs with coverage, and those bare results that say something new about their test and seed.
-    fn distinct_runs(&mut self, history: &History) -> Vec<RunId> {
+    fn distinct_runs(&mut self, history: &History, rules: &Rules) -> Vec<RunId> {
         let executed = (0..).map(RunId::at).zip(history.runs()).filter(|(_, run)| run.status != Status::Skipped);
-        let (mut measured, bare): (Vec<_>, Vec<_>) = executed.partition(|(_, run)| run.coverage.is_some());
+        let (mut measured, mut bare): (Vec<_>, Vec<_>) = executed.partition(|(_, run)| run.coverage.is_some());
+        if history.cycles().len() > 1 && !rules.include_outdated {
+            let outdated = Outdated::new(history);
+            self.outdated = measured.extract_if(.., |(_, run)| outdated.holds(run)).map(|(id, _)| id).collect();
+            bare.retain(|(_, run)| !outdated.holds(run));
+        }
         if history.cycles().len() > 1 {
             let mut alike = HashSet::default();
             measured.retain(|(_, run)| {
