@@ -1,23 +1,27 @@
-"""Benchmarks `seedplan minimize`, beside HiGHS and CP-SAT. Needs numpy, highspy and ortools.
+"""`seedplan minimize` beside HiGHS and CP-SAT, with one thread each.
 
-An instance is `NAME.npz`, holding `hits` (a row for each test, packed by `numpy.packbits`) and `cost`,
-or `NAME.txt` in OR-Library's format for set covering. Each benchmark prints a Markdown table.
+A real instance is `NAME.npz`, holding `hits` (a row for each test, packed by `numpy.packbits`) and `cost`,
+or `NAME.txt` in OR-Library's format for set covering.
 """
 
-import argparse
 import multiprocessing
-import os
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
 
+import inputs
 import numpy as np
-from measure import measure
+from measure import Measured, Setting, Table, duration, measure, share
 from numpy.typing import NDArray
 
+# The seconds that each solver gets for a proof.
+LIMIT = 10
+# The real test suites among the instances.
+SUITES = ("click*", "*-branch", "*-line")
 Indices = NDArray[np.intp]
 
 
@@ -54,38 +58,15 @@ class Result:
     seconds: float
 
     def time_to_proof(self) -> str:
-        return f"{self.seconds:.3f}" if self.proven else f"> {self.seconds:.0f}"
+        return duration(self.seconds) if self.proven else f"over {self.seconds:.0f} s"
 
 
-def fastest(results: Iterable[Result]) -> Result:
-    return min(results, key=lambda result: result.seconds)
-
-
-@dataclass
-class Seedplan:
-    binary: Path
-    table: Path
-    threads: int
-
-    def write(self, rows: Iterable[Indices], costs: NDArray[np.float64]) -> None:
-        with self.table.open("w") as table:
-            table.write("test,point,cost\n")
-            for test, (points, cost) in enumerate(zip(rows, costs.tolist(), strict=True)):
-                table.write("".join(f"t{test},p{point},{cost:.12g}\n" for point in points.tolist()))
-
-    def load(self, instance: Instance) -> None:
-        self.write(map(np.flatnonzero, instance.hits), instance.costs)
-
-    def minimize(self, *flags: object) -> tuple[Any, float, float]:
-        return measure(self.binary, "minimize", "--timed", self.table, *flags)
-
-
-def highs(instance: Instance, limit: float, threads: int, budget: float | None = None) -> Result:
+def highs(instance: Instance, budget: float | None = None) -> Result:
     """The cheapest cover, or the most points within a budget. Only solving is timed."""
     import highspy
 
     solver = cast(Any, highspy).Highs()
-    for option, value in {"output_flag": False, "time_limit": limit, "threads": threads, "mip_rel_gap": 0.0}.items():
+    for option, value in {"output_flag": False, "time_limit": float(LIMIT), "threads": 1, "mip_rel_gap": 0.0}.items():
         solver.setOptionValue(option, value)
     holders, copies = instance.distinct_points()
     tests = len(instance.costs)
@@ -107,7 +88,7 @@ def highs(instance: Instance, limit: float, threads: int, budget: float | None =
     return Result(abs(solver.getObjectiveValue()), proven, time.perf_counter() - start)
 
 
-def cp_sat(instance: Instance, limit: float, threads: int) -> Result:
+def cp_sat(instance: Instance) -> Result:
     """The cheapest cover. Only solving is timed."""
     from ortools.sat.python import cp_model
 
@@ -116,8 +97,8 @@ def cp_sat(instance: Instance, limit: float, threads: int) -> Result:
     for row in instance.distinct_points()[0]:
         model.add_bool_or([chosen[test] for test in row])
     model.minimize(cp_model.LinearExpr.weighted_sum(chosen, instance.costs.tolist()))
-    solver.parameters.max_time_in_seconds = limit
-    solver.parameters.num_workers = threads
+    solver.parameters.max_time_in_seconds = LIMIT
+    solver.parameters.num_workers = 1
     # By default a lone worker leaves clauses out of its linear relaxation, and then proves very little.
     solver.parameters.linearization_level = 2
     proven = solver.solve(model) == cp_model.OPTIMAL
@@ -130,88 +111,86 @@ def isolated(peer: Callable[..., Result], *args: object) -> Result:
         return pool.apply(peer, args)
 
 
-def print_header(*names: str) -> None:
-    print_row(*names)
-    print("|" + "---|" * len(names))
+PEERS: list[tuple[str, Callable[..., Result], str]] = [("HiGHS", highs, "highspy"), ("CP-SAT", cp_sat, "ortools")]
 
 
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def proof(seedplan: Seedplan, instances: Iterable[Instance], limit: float) -> None:
-    """Seconds to a proven optimum: each solver's best of three, as other work on the machine only adds time."""
-    print_header("Instance", "Cost", "seedplan", "with reading", "HiGHS", "CP-SAT")
-    for instance in instances:
-        seedplan.load(instance)
-        runs = [seedplan.minimize("--time-limit", limit) for _ in range(3)]
-        seconds = min(seconds for _, seconds, _ in runs)
-        ours = fastest(Result(answer["cost"], answer["optimal"], answer["seconds"]) for answer, _, _ in runs)
-        peers = [fastest(isolated(peer, instance, limit, seedplan.threads) for _ in runs) for peer in (highs, cp_sat)]
-        if any(ours.proven and peer.proven and not np.isclose(peer.value, ours.value) for peer in peers):
-            raise SystemExit(f"{instance.name}: the solvers prove different optima: {ours}, {peers}")
-        times = [ours.time_to_proof(), f"{seconds:.3f}", *(peer.time_to_proof() for peer in peers)]
-        print_row(instance.name, f"{ours.value:g}", *times)
-
-
-def budget(seedplan: Seedplan, instances: Iterable[Instance], limit: float) -> None:
-    """Points covered in one second with a part of the full cover's cost, against HiGHS's optimum."""
-    print_header("Instance", "Budget", "Covered", "Bound", "Seconds", "HiGHS", "HiGHS seconds", "Gap")
-    for instance in instances:
-        seedplan.load(instance)
-        full = seedplan.minimize()[0]["cost"]
-        for part in (0.1, 0.25, 0.5, 0.75):
-            cost = int(part * full)
-            answer = seedplan.minimize("--cost", cost, "--time-limit", 1)[0]
-            peer = isolated(highs, instance, limit, seedplan.threads, cost)
-            ours = [answer["covered"], f"{answer['bound']:g}", f"{answer['seconds']:.3f}"]
-            gap = f"{1 - answer['covered'] / round(peer.value):.3%}"
-            print_row(instance.name, cost, *ours, round(peer.value), peer.time_to_proof(), gap)
-
-
-def greedy(seedplan: Seedplan, instances: Iterable[Instance], limit: float) -> None:
-    """Each algorithm's cost of a full cover, and its points covered for half the best cost."""
-    algorithms = ("greedy", "future-aware", "exact")
-    print_header("Instance", *(f"{figure}, {name}" for figure in ("Cost", "Points") for name in algorithms))
-    flags = [("--algorithm", name, "--time-limit", limit) for name in algorithms]
-    for instance in instances:
-        seedplan.load(instance)
-        costs = [seedplan.minimize(*own)[0]["cost"] for own in flags]
-        points = [seedplan.minimize(*own, "--cost", min(costs) // 2)[0]["covered"] for own in flags]
-        print_row(instance.name, *(f"{cost:g}" for cost in costs), *points)
-
-
-def large(seedplan: Seedplan, _: Iterable[Instance], limit: float) -> None:
-    """100,000 random runs over 1,000,000 points, which are equally likely or skewed."""
-    print_header("Points of a run", "Runs kept", "Cost", "Bound", "Seconds with reading", "Peak MB")
-    random = np.random.default_rng(1)
-    for name, draws, skew in (("100, uniform", 100, 1), ("200, skewed", 200, 3)):
-        costs = random.integers(1, 101, 100_000).astype(float)
-        seedplan.write((np.unique((1e6 * random.random(draws) ** skew).astype(np.intp)) for _ in costs), costs)
-        answer, seconds, memory = seedplan.minimize("--time-limit", limit)
-        figures = (len(answer["keep"]), round(answer["cost"]), round(answer["bound"]))
-        print_row(name, *figures, f"{seconds:.1f}", round(memory))
-
-
-def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (proof, budget, greedy, large)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmark", choices=benchmarks)
-    parser.add_argument("folder", type=Path, nargs="?", help="the instances; `large` makes its own")
-    parser.add_argument("--only", nargs="+", default=["*"], metavar="GLOB", help="names of instances")
-    parser.add_argument("--binary", type=Path, default=Path("target/release/seedplan"))
-    parser.add_argument("--time-limit", type=float, default=10, help="seconds for each solver on each instance")
-    parser.add_argument("--threads", type=int, default=1, help="for every solver")
-    args = parser.parse_args()
-    patterns = [glob + suffix for glob in args.only for suffix in (".npz", ".txt")] if args.folder else []
-    paths = sorted({path for pattern in patterns for path in args.folder.glob(pattern)})
-    if not paths and args.benchmark != "large":
-        parser.error("found no instance; give a folder of .npz or .txt files")
-    os.environ["RAYON_NUM_THREADS"] = str(args.threads)
+def tables(instances: Iterable[Instance]) -> Iterator[tuple[Instance, Path]]:
+    """Each instance, with a table that holds it until the next is asked for."""
     with tempfile.TemporaryDirectory() as scratch:
-        seedplan = Seedplan(args.binary, Path(scratch) / "cover.csv", args.threads)
-        benchmarks[args.benchmark](seedplan, map(Instance.load, paths), args.time_limit)
+        table = Path(scratch, "cover.csv")
+        for instance in instances:
+            tests, points = np.nonzero(instance.hits)
+            inputs.write_cover(table, tests, points, instance.costs)
+            yield instance, table
 
 
-if __name__ == "__main__":
-    main()
+def real(setting: Setting, *names: str) -> Iterator[Instance]:
+    """The instances that match, in the order of the patterns."""
+    for name in names:
+        paths = sorted(setting.covers.glob(f"{name}.*")) if setting.covers else []
+        yield from (Instance.load(path) for path in paths if path.suffix in (".npz", ".txt"))
+
+
+def minimize(setting: Setting, table: Path, *flags: object) -> Measured:
+    return measure("env", "RAYON_NUM_THREADS=1", setting.binary, "minimize", "--json", "--timed", table, *flags)
+
+
+def proofs(setting: Setting, instances: Iterable[Instance]) -> Table:
+    peers = {name: peer for name, peer, module in PEERS if find_spec(module)}
+    yield ["Instance", "Tests × points", "seedplan", "with reading", *peers]
+    for instance, table in tables(instances):
+        whole = minimize(setting, table, "--time-limit", LIMIT)
+        ours = Result(whole.answer["cost"], whole.answer["optimal"], whole.answer["seconds"])
+        theirs = [isolated(peer, instance) for peer in peers.values()]
+        if any(ours.proven and peer.proven and not np.isclose(peer.value, ours.value) for peer in theirs):
+            raise SystemExit(f"{instance.name}: the solvers prove different optima: {ours}, {theirs}")
+        size = "{:,} × {:,}".format(*instance.hits.shape)
+        yield [instance.name, size, ours.time_to_proof(), duration(whole.seconds), *map(Result.time_to_proof, theirs)]
+
+
+def proof(setting: Setting) -> Table:
+    """Seconds to a proven optimum, on the runs of a generated regression and on random sets."""
+    random, runs = np.random.default_rng(1), list(inputs.Regression(50, 10, 20_000).runs())
+    hits, costs = np.array([counts > 0 for *_, counts in runs]), np.array([cost for _, _, cost, _ in runs], float)
+    instances = [Instance("A regression", hits[:, hits.any(axis=0)], costs)]
+    for name, tests, points, density, dearest in (("Random", 3000, 300, 0.02, 100), ("Equal costs", 150, 100, 0.05, 1)):
+        hits, costs = random.random((tests, points)) < density, random.integers(1, dearest + 1, tests).astype(float)
+        instances.append(Instance(name, hits[:, hits.any(axis=0)], costs))
+    return proofs(setting, instances)
+
+
+def real_proof(setting: Setting) -> Table:
+    """The same on real suites, and on the first instance of each of OR-Library's sets 4 to D."""
+    return proofs(setting, real(setting, *SUITES, "scp[4-6a-d]1"))
+
+
+def budget(setting: Setting) -> Table:
+    """Points covered in one second with a part of the full cover's cost, against HiGHS's optimum."""
+    yield ["Instance", "Budget", "Covered", "Proven in", "HiGHS", "Proven in"]
+    for instance, table in tables(real(setting, *SUITES)):
+        full = minimize(setting, table).answer["cost"]
+        for cost in (int(part * full) for part in (0.1, 0.5)):
+            answer = minimize(setting, table, "--cost", cost, "--time-limit", 1).answer
+            both = Result(answer["covered"], answer["optimal"], answer["seconds"]), isolated(highs, instance, cost)
+            yield [instance.name, cost, *(cell for each in both for cell in (round(each.value), each.time_to_proof()))]
+
+
+def heuristics(setting: Setting) -> Table:
+    """Each algorithm's cost of a full cover, and its points covered for half the best cost."""
+    names = ("greedy", "future-aware", "exact")
+    yield ["Instance", "Cost: greedy", *names[1:], "Points: greedy", *names[1:]]
+    flags = [("--algorithm", name, "--time-limit", 1) for name in names]
+    for instance, table in tables(real(setting, *SUITES, "scp[4ad]1", "*-unit", "rail507")):
+        costs = [minimize(setting, table, *own).answer["cost"] for own in flags]
+        points = [minimize(setting, table, *own, "--cost", min(costs) // 2).answer["covered"] for own in flags]
+        yield [instance.name, *(f"{figure:,.0f}" for figure in costs + points)]
+
+
+def large(setting: Setting) -> Table:
+    """100,000 random runs over 1,000,000 points, with all threads and the default time limit."""
+    yield ["Points of a run", "Runs kept", "Cost", "Bound", "Gap", "With reading", "MB"]
+    for name, draws, skew in (("100, uniform", 100, 1), ("200, skewed", 200, 3)):
+        whole = setting.seedplan("minimize", inputs.random_cover(100_000, 1_000_000, draws, skew))
+        answer = whole.answer
+        figures = (f"{figure:,.0f}" for figure in (len(answer["keep"]), answer["cost"], answer["bound"]))
+        yield [name, *figures, share(answer["gap"]), duration(whole.seconds), round(whole.megabytes)]

@@ -1,19 +1,17 @@
-"""Measures the feedback policies with `seedplan simulate`: savings, runs in flight, and speed.
+"""Measures the feedback policies with `seedplan simulate`: their savings, and what runs in flight lose.
 
-Savings need pools, as bench/pools.py describes them. The other parts generate their own input.
+Savings need pools, as bench/pools.py describes them. The other part generates its own input.
 """
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from measure import measure
-from plan import random_rows, write_table
+from inputs import write_draws
 from pools import Floats, Pool, ask, pools_in
 
-PARTS = ("savings", "flight", "speed", "choice")
+PARTS = ("savings", "flight")
 
 
 class Urns:
@@ -65,17 +63,6 @@ def savings(binary: Path, table: Path, arguments: argparse.Namespace) -> None:
         print(f"{policy} from {history} seeds, {flag}: {np.exp(np.log(share).mean()):.0%} of the static limit")
 
 
-def write_runs(path: Path, rates: list[tuple[Floats, Floats]], seeds: int) -> None:
-    """Draws so many runs of each test, from its points and their rates."""
-    random = np.random.default_rng(2)
-    with path.open("w") as file:
-        file.write("test,seed,point\n")
-        for test, (points, chances) in enumerate(rates):
-            for seed in range(seeds):
-                hits = points[random.random(len(points)) < chances].astype(int).tolist()
-                file.write("".join(f"t{test},{seed},p{point}\n" for point in hits))
-
-
 def flight(binary: Path, table: Path) -> None:
     """100 tests, each with a region of its own that spills into the next ones. Regions differ in size and ease."""
     random, rates, start = np.random.default_rng(1), [], 0
@@ -83,9 +70,9 @@ def flight(binary: Path, table: Path) -> None:
     ease = 10 ** random.uniform(-3.5, -0.5, sizes.sum())
     for size in sizes:
         points = np.arange(start, start + size + 200) % len(ease)
-        rates.append((points.astype(float), ease[points] * np.where(np.arange(len(points)) < size, 1, 0.1)))
+        rates.append((points, ease[points] * np.where(np.arange(len(points)) < size, 1, 0.1)))
         start += size
-    write_runs(table, rates, 2_000)
+    write_draws(table, rates, 2_000)
     equal = ask(binary, "simulate", table, "--runs", 100_000, "--policy", "equal", "--trials", 4)["policies"][0]
     for runs in (3_000, 10_000):
         for history in (0, 3):
@@ -95,38 +82,6 @@ def flight(binary: Path, table: Path) -> None:
             lost = 1 - (many - 1) / (one - 1)
             print(f"{runs:,} runs from {history} seeds: {one:.2f}x with 1 in flight, {many:.2f}x with 1,000", end="")
             print(f", which loses {lost:.1%} of the runs saved", flush=True)
-
-
-def speed(binary: Path, table: Path) -> None:
-    """The size of the paper's hardware problem: each test aims at one point, and often hits others."""
-    random, trials, loops = np.random.default_rng(1), 100_000, 5_000
-    rates = (0.5 * random.random((98, 98)) ** 2 * random.uniform(0.2, 1, 98)).round(4) + 1e-4
-    np.fill_diagonal(rates, 0.7)
-    write_table(table, ((np.arange(98), row) for row in rates))
-    start, covered = time.perf_counter(), 0.0
-    for _ in range(loops):
-        missed = np.ones(98)
-        for _ in range(20):
-            missed *= random.random(98) >= rates[np.argmax(rates @ missed)]
-        covered += 98 - missed.sum()
-    loop = (time.perf_counter() - start) * trials / loops
-    answer, seconds, _ = measure(binary, "simulate", table, "--runs", 20, "--policy", "greedy", "--trials", trials)
-    print(f"{trials:,} greedy trials: {seconds:.2f} s for {answer['policies'][0]['covered']:.2f} points")
-    print(f"NumPy loop, from {loops:,}: {loop:.1f} s for {covered / loops:.2f}, {loop / seconds:.0f}x", flush=True)
-
-
-def choice(binary: Path, table: Path) -> None:
-    """All the time of one regression, with its estimates and refits, over its runs."""
-    rows = list(random_rows(1_000, 100_000, 2_000))
-    for source in ("a table", "3 seeds"):
-        if source == "a table":
-            write_table(table, rows)
-        else:
-            write_runs(table, [(points.astype(float), rates) for points, rates in rows], 12)
-        options = ("--runs", 3_000, "--jobs", 100, "--policy", "learning,greedy", "--trials", 1)
-        for means in ask(binary, "simulate", table, *options)["policies"]:
-            each = 1000 * means["seconds"] / means["runs"]
-            print(f"1,000 x 100,000 from {source}, {means['policy']}: {each:.2f} ms a run", flush=True)
 
 
 def main() -> None:
@@ -140,8 +95,8 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "table.csv")
-        for part in (part for part in (speed, choice, flight) if part.__name__ in arguments.parts):
-            part(arguments.binary, table)
+        if "flight" in arguments.parts:
+            flight(arguments.binary, table)
         if arguments.pools and "savings" in arguments.parts:
             savings(arguments.binary, table, arguments)
 

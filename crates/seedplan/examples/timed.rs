@@ -1,0 +1,105 @@
+//! Does one command's job through the library, from the files to the answer, and prints the seconds that it took.
+//! `python3 bench` runs it beside the binary.
+//!
+//! `cargo run --release --example timed -- runs examples/picorv32.csv.gz 400`
+
+use std::hint::black_box;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use seedplan::estimate::{Estimator, estimate};
+use seedplan::history::{History, Summary};
+use seedplan::plan::{Currency, Goal, Request, plan};
+use seedplan::read::{ReadOptions, read};
+use seedplan::testlist::{ListOptions, TestList};
+use seedplan::watch::Watch;
+use seedplan::{Filter, Selection, backtest, curve, minimize, policy, simulate, store};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> Result {
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    let [job, input, rest @ ..] = &words[..] else { return Err("usage: timed JOB INPUT [AMOUNT]".into()) };
+    let (input, amount) = (Path::new(input), rest.first().map_or(Ok(0.0), |amount| amount.parse())?);
+    let (watch, options, start) = (&Watch::default(), &ReadOptions::default(), Instant::now());
+    match job.as_str() {
+        "import" => keep(store::import(Path::new("history.db"), &[input], options, None, watch)?),
+        "cycles" => keep(store::Store::open(input)?.cycles()?),
+        "list" => keep(TestList::read(input, &ListOptions::default())?),
+        #[cfg(unix)]
+        "run" => run(input, amount as u64, watch)?,
+        _ => answer(job, &read(&[input], options, watch)?.history, amount, watch)?,
+    }
+    println!("{}", start.elapsed().as_secs_f64());
+    Ok(())
+}
+
+/// Stops the compiler from leaving out the work behind an answer.
+fn keep<T>(answer: T) {
+    black_box(answer);
+}
+
+fn answer(job: &str, history: &History, amount: f64, watch: &Watch) -> Result {
+    let selection = &Selection::new(history, &Filter::default())?;
+    let (estimator, currency) = (Estimator::default(), Currency::usual(history.cost_unit()));
+    let model = || estimate(history, selection, if job == "each" { Estimator::Raw } else { estimator });
+    let within = |currency, amount| Request::default().with_budget(currency, amount);
+    let reaching = |goal| Request { goal, currency, ..Request::default() };
+    let request = &within(Currency::Runs, amount);
+    match job {
+        "summary" => keep(Summary::new(history, selection)),
+        "runs" => keep(plan(&model()?, request, watch)?),
+        "cost" => keep(plan(&model()?, &within(Currency::Cost, amount), watch)?),
+        "coverage" => keep(plan(&model()?, &reaching(Goal::Coverage(amount)), watch)?),
+        "each" => keep(plan(&model()?, &reaching(Goal::Each(amount)), watch)?),
+        "curve" => keep(curve::curve(&model()?, request, watch)?),
+        "evaluate" => {
+            let (model, present) = (model()?, vec![amount as u64; history.tests().len()]);
+            keep((model.interval(&present), plan(&model, &within(currency, currency.price(&model, &present)), watch)?));
+        }
+        "backtest" => {
+            let options = backtest::Options { currency, ..Default::default() };
+            keep(backtest::backtest(history, selection, &options, watch)?);
+        }
+        "minimize" => {
+            let suite = minimize::Suite::new(history, selection, &Default::default())?;
+            keep(minimize::minimize(&suite, Default::default(), &watch.with_time_limit(Duration::from_secs(10)))?);
+        }
+        "simulate" => {
+            let setup =
+                policy::Setup { history, selection, estimator, request, policy: Default::default(), checkpoint: None };
+            let options = simulate::Options { trials: 2, seed: 0, jobs: 1, first: None, plan_from: Some(3) };
+            keep(simulate::simulate(&setup, &options, watch)?);
+        }
+        _ => return Err(format!("no job is named {job}").into()),
+    }
+    Ok(())
+}
+
+/// Runs tests that each copy the table named after them.
+#[cfg(unix)]
+fn run(tests: &Path, runs: u64, watch: &Watch) -> Result {
+    let mut history = History::default();
+    std::fs::read_to_string(tests)?.lines().for_each(|test| _ = history.add_test(test));
+    let regression = seedplan::run::Regression {
+        command: seedplan::script::Template::new(["cp", "{test}.csv", "{dir}/{seed}.csv"].map(String::from).into())?,
+        out: "out".into(),
+        resume: false,
+        store: "history.db".into(),
+        cycle: "timed".into(),
+        seed: 0,
+        farm: Default::default(),
+        jobs: 1,
+        timeout: None,
+        request: Request { runs: Some(runs), ..Request::default() },
+        stops: Default::default(),
+        policy: Default::default(),
+        checkpoint: None,
+        estimator: Default::default(),
+        filter: Default::default(),
+        at_least: 1,
+        tables: Default::default(),
+    };
+    keep(seedplan::run::run(&regression, history, watch, &mut |_, _| {})?);
+    Ok(())
+}
