@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
-use seedplan::read::{self, ColumnName, DayOrder, Decimal, Layout, LeftOut, ReadOptions, TableOptions};
+use anyhow::{Result, anyhow, bail};
+use seedplan::read::{self, ColumnName, DayOrder, Decimal, Layout, LeftOut, ReadOptions, StatusName, TableOptions};
 use seedplan::store::Window;
 use seedplan::{BadFile, Cost, CostUnit, Error};
 
@@ -31,6 +31,9 @@ pub struct FileArgs {
     /// What a table calls one of our columns, as in 'test=Test Summary'; ignore=THEIRS leaves one out
     #[arg(long, value_name = "OURS=THEIRS")]
     column: Vec<ColumnName>,
+    /// What a table calls one of our statuses, as in failed=1
+    #[arg(long, value_name = "OURS=THEIRS")]
+    status: Vec<StatusName>,
     /// The sheet to read, where a workbook has several tables
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
@@ -42,6 +45,7 @@ impl FileArgs {
             decimal: self.decimal,
             day_order: self.dates,
             columns: self.column.clone(),
+            statuses: self.status.clone(),
             sheet: self.sheet.clone(),
         }
     }
@@ -53,6 +57,11 @@ impl FileArgs {
             tables: self.tables(),
             ..ReadOptions::default()
         }
+    }
+
+    /// The date that `flag` was given, in seconds since 1970.
+    pub fn date(&self, flag: &str, text: &str) -> Result<i64> {
+        read::parse_date(text, self.dates).map_err(|complaint| anyhow!("`{text}` in {flag} {complaint}"))
     }
 
     /// Where bad files are only some of the input, says how many there are and how to go on.
@@ -130,6 +139,36 @@ pub struct WindowArgs {
 impl WindowArgs {
     pub fn window(&self) -> Window {
         Window { since: self.since, last: self.last.map(|last| last as usize) }
+    }
+}
+
+/// Where a command reads from.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub inputs: &'a [PathBuf],
+    pub files: &'a FileArgs,
+    pub store: &'a StoreArgs,
+    pub window: &'a WindowArgs,
+}
+
+impl Sources<'_> {
+    /// The part of the store that is read, if any is.
+    pub fn window(self) -> Result<Option<Window>> {
+        let (reads_store, window) = (self.inputs.is_empty() || self.store.is_given(), self.window.window());
+        if !reads_store && window != Window::default() {
+            bail!("--since and --last choose from the store; import the files, or name fewer of them");
+        }
+        Ok(reads_store.then_some(window))
+    }
+
+    pub fn options(self) -> Result<ReadOptions> {
+        let store = self.window()?.map(|window| (self.store.path().to_owned(), window));
+        Ok(ReadOptions { store, ..self.files.options() })
+    }
+
+    /// The files that an answer must not be written over.
+    pub fn paths(self) -> impl Iterator<Item = PathBuf> {
+        self.inputs.iter().cloned().chain([self.store.path().to_owned()])
     }
 }
 

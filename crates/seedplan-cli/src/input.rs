@@ -8,9 +8,9 @@ use seedplan::history::{History, Run, Status};
 use seedplan::read::{self, ReadOptions, Reading, TableOptions};
 use seedplan::store::{Store, Window};
 use seedplan::testlist::{self, ListOptions, TestList};
-use seedplan::{Filter, Id, Model, Selection, TestId};
+use seedplan::{Filter, Id, Model, Selection, TestId, Weighting};
 
-use crate::files::{FileArgs, StoreArgs, WindowArgs};
+use crate::files::{FileArgs, Sources, StoreArgs, WindowArgs};
 use crate::output::Notes;
 use crate::progress::watched;
 use crate::text::counted;
@@ -76,8 +76,16 @@ pub struct Input {
 impl InputArgs {
     /// The files that an answer must not be written over.
     pub fn paths(&self) -> Vec<PathBuf> {
-        let weights = self.weights.iter().map(PathBuf::from);
-        self.inputs.iter().cloned().chain(weights).chain([self.store.path().to_owned()]).collect()
+        self.sources().paths().chain(self.weights.iter().map(PathBuf::from)).collect()
+    }
+
+    pub fn sources(&self) -> Sources<'_> {
+        Sources { inputs: &self.inputs, files: &self.files, store: &self.store, window: &self.window }
+    }
+
+    /// What `--weights` means where results are judged, and not coverage: the weights of criteria.
+    pub fn weighting(&self) -> Result<Option<Weighting>> {
+        (!self.weights.is_empty()).then(|| crate::results::weighting(&self.weights.join(","))).transpose()
     }
 
     pub fn load(&self) -> Result<Input> {
@@ -91,14 +99,10 @@ impl InputArgs {
     }
 
     fn load_with(&self, has_store: bool) -> Result<Input> {
-        let (mut notes, window) = (Notes::default(), self.window.window());
+        let mut notes = Notes::default();
         let weights =
             self.weights.iter().map(|weights| self.read_weights(weights)).collect::<Result<Vec<_>>>()?.concat();
-        let reads_store = self.inputs.is_empty() || self.store.is_given();
-        if !reads_store && window != Window::default() {
-            bail!("--since and --last choose from the store; import the files, or name fewer of them");
-        }
-        let history = match (reads_store && has_store).then_some(window) {
+        let history = match self.sources().window()?.filter(|_| has_store) {
             None if self.inputs.is_empty() => History::default(),
             window => self.read(&self.inputs, window, &mut notes)?,
         };
@@ -198,12 +202,7 @@ impl Input {
                 selection.builds().len()
             ));
         }
-        let mut spellings = std::collections::HashMap::new();
-        let mut tests =
-            history.tests().iter().filter_map(|(_, name)| Some((spellings.insert(name.to_lowercase(), name)?, name)));
-        if let Some((one, other)) = tests.next() {
-            notes.add(format!("`{one}` and `{other}` differ only in letter case, and count as two tests"));
-        }
+        notes.add_namesakes(history.tests());
     }
 
     /// Reads a flow's list of tests, and passes on its notes.

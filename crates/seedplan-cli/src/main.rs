@@ -11,6 +11,7 @@ mod limits;
 mod listed;
 mod output;
 mod progress;
+mod results;
 mod settings;
 mod text;
 
@@ -43,7 +44,7 @@ enum Command {
     /// What does the regression that I run today buy?
     Evaluate(commands::evaluate::Args),
     /// Would this have worked on my own history?
-    Backtest(commands::backtest::Args),
+    Backtest(Box<commands::backtest::Args>),
     /// Which of these exact runs or tests keep all coverage?
     Minimize(commands::minimize::Args),
     /// Run a regression, steered by the coverage of its finished runs
@@ -51,6 +52,8 @@ enum Command {
     Run(Box<commands::run::Args>),
     /// How do the feedback policies compare?
     Simulate(commands::simulate::Args),
+    /// Which tests first?
+    Rank(Box<commands::rank::Args>),
     /// What is in these files?
     Summary(commands::summary::Args),
     /// Keep these runs in the store, which commands read when given no input
@@ -108,6 +111,7 @@ fn run() -> anyhow::Result<ExitCode> {
         #[cfg(unix)]
         Command::Run(args) => return commands::run::run(&args),
         Command::Simulate(args) => commands::simulate::run(&args),
+        Command::Rank(args) => commands::rank::run(&args),
         Command::Summary(args) => commands::summary::run(&args),
         Command::Import(args) => commands::import::run(&args),
         Command::Cycles(args) => commands::cycles::run(&args),

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use seedplan::{Names, TestId};
 use serde::Serialize;
 
 use crate::text;
@@ -93,6 +94,15 @@ impl Notes {
     pub fn add(&mut self, note: String) {
         _ = writeln!(std::io::stderr(), "note: {}", text::printable(&note));
         self.0.push(note);
+    }
+
+    /// Notes the first two tests whose names differ only in letter case.
+    pub fn add_namesakes(&mut self, tests: &Names<TestId>) {
+        let mut spellings = std::collections::HashMap::new();
+        let mut pairs = tests.iter().filter_map(|(_, name)| Some((spellings.insert(name.to_lowercase(), name)?, name)));
+        if let Some((one, other)) = pairs.next() {
+            self.add(format!("`{one}` and `{other}` differ only in letter case, and count as two tests"));
+        }
     }
 }
 

@@ -100,6 +100,11 @@ pub fn date(time: i64) -> String {
     jiff::Timestamp::from_second(time).unwrap_or_default().to_string()
 }
 
+/// The day of a time in seconds since 1970, as `2026-12-01`.
+pub fn day(time: i64) -> String {
+    jiff::Timestamp::from_second(time).unwrap_or_default().strftime("%F").to_string()
+}
+
 /// The heading of a column that is left out.
 pub const HIDDEN: &str = "-";
 

@@ -38,6 +38,15 @@ impl Cost {
         }
     }
 
+    /// The amount in the unit of the costs so far, which the first one sets.
+    #[inline]
+    pub(crate) fn in_common(self, unit: &mut Option<CostUnit>) -> Result<f64, &'static str> {
+        self.converted(*unit.get_or_insert(self.unit)).ok_or(
+            "some costs are durations and others are bare numbers; \
+             give every cost a unit, or name every cost column `seconds`",
+        )
+    }
+
     /// The amount as a limit on costs in `unit`. A bare number is taken to be in that unit already.
     pub fn as_limit(self, unit: Option<CostUnit>) -> Result<f64> {
         match (self.unit, unit.and_then(|unit| self.converted(unit))) {

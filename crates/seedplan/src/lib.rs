@@ -34,7 +34,9 @@ pub mod outlook;
 pub mod plan;
 mod point_set;
 pub mod policy;
+pub mod rank;
 pub mod read;
+pub mod results;
 mod root;
 #[cfg(unix)]
 pub mod run;

@@ -235,6 +235,11 @@ impl<I: Id> Index<I> for Names<I> {
     }
 }
 
+/// A name in lower case, without spaces or punctuation.
+pub(crate) fn plain(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
 /// A sort key that puts `seed2` before `seed10`.
 pub fn natural_key(name: &str) -> Vec<u8> {
     let mut key = Vec::with_capacity(name.len() + 4);

@@ -3,19 +3,22 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use seedplan::Cost;
 use seedplan::backtest::{self, Backtest, ENOUGH_RUNS, Method, Options, Score};
 use seedplan::plan::Currency;
+use seedplan::{Cost, read};
 use serde::Serialize;
 
+use super::replay::Replayed;
 use crate::costs::Costs;
 use crate::input::{InputArgs, ModelArgs};
 use crate::output::{self, Answer, OutputArgs};
 use crate::progress::watched;
+use crate::results::CriteriaArgs;
 use crate::text::{self, amount, counted, number, percent};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  seedplan backtest regression/ --plan nightly.csv")]
+#[command(after_help = "Examples:\n  seedplan backtest regression/ --plan nightly.csv\n  \
+                        seedplan backtest results.csv --weights weights.toml")]
 pub struct Args {
     /// Compare on a budget of this many runs [default: the present plan's, or a third of the held-out runs]
     #[arg(long, value_name = "N", conflicts_with = "cost")]
@@ -29,9 +32,18 @@ pub struct Args {
     /// Plan from this many runs of each test [default: a third of them]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     plan_from: Option<u32>,
-    /// Decides which runs are held out
+    /// Decides which runs are held out, and breaks ties
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Judge the order of `rank`, and not plans; --weights are then the criteria's [default: if there is no coverage]
+    #[arg(long, conflicts_with_all = ["runs", "cost", "plan", "plan_from"], help_heading = "Criteria")]
+    ranking: bool,
+    /// Judge a ranking only on cycles of at least this many tests
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u32).range(2..))]
+    #[arg(help_heading = "Criteria")]
+    min_tests: u32,
+    #[command(flatten)]
+    criteria: CriteriaArgs,
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
@@ -41,7 +53,17 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    args.output.protect(args.input.paths())?;
+    args.output.protect(args.input.paths().into_iter().chain(args.criteria.catalogue.clone()))?;
+    let sources = args.input.sources();
+    if args.ranking || read::holds_only_results(sources.inputs, &sources.options()?)? {
+        let weighting = args.input.weighting()?;
+        let mut suite = args.criteria.load(sources, weighting.is_some())?;
+        if args.runs.is_some() || args.cost.is_some() || args.plan.is_some() || args.plan_from.is_some() {
+            suite.notes.add("the input has no coverage, so a ranking is judged, and no budget or plan is used".into());
+        }
+        let replayed = Replayed::new(&mut suite, weighting.as_ref(), args.min_tests as usize, args.seed)?;
+        return args.output.show(&replayed, &suite.notes);
+    }
     let mut input = args.input.load()?;
     let unit = input.history.cost_unit();
     let currency = args.cost.map(|_| Currency::Cost).or(args.runs.map(|_| Currency::Runs));

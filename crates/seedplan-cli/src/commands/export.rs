@@ -94,9 +94,10 @@ impl Tables<'_> {
     fn add(&mut self, catalogue: &Catalogue, run: &StoredRun) -> Result<()> {
         let (cost, scale) = cost_column(catalogue);
         let header = |more: Vec<String>| {
-            ["test", "seed", "cycle", "date", "status", cost].map(String::from).into_iter().chain(more).collect()
+            let names = ["test", "seed", "cycle", "date", "status", cost].into_iter();
+            names.chain(catalogue.has_defects.then_some("defects")).map(String::from).chain(more).collect()
         };
-        let label = [
+        let mut label = vec![
             as_text(&run.test),
             as_text(run.seed.as_deref().unwrap_or_default()),
             as_text(&run.cycle),
@@ -104,6 +105,7 @@ impl Tables<'_> {
             run.status.map_or("", |status| status.name()).to_owned(),
             output::cell(run.cost.map(|cost| cost * scale)),
         ];
+        label.extend(catalogue.has_defects.then(|| as_text(run.defects.as_deref().unwrap_or_default())));
         let Some(hits) = run.hits.as_ref().filter(|hits| !hits.is_empty() || catalogue.declared_by(run).is_some())
         else {
             return Ok(self.table("results.csv", || header(Vec::new()))?.write_record(label)?);

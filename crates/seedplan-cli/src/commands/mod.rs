@@ -13,6 +13,9 @@ pub mod man;
 pub mod minimize;
 pub mod plan;
 mod present;
+pub mod rank;
+mod ranking;
+mod replay;
 #[cfg(unix)]
 pub mod run;
 mod shortfall;

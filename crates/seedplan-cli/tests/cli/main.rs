@@ -13,6 +13,7 @@ mod minimize;
 #[cfg(unix)]
 mod outputs;
 mod planning;
+mod ranking;
 mod results;
 #[cfg(unix)]
 mod running;

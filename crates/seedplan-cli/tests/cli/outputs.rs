@@ -10,6 +10,8 @@ const ANSWERS: &[&str] = &[
     "minimize runs.csv",
     "minimize runs.csv --list runs",
     "simulate runs.csv --runs 2 --trials 2",
+    "rank runs.csv",
+    "rank runs.csv --list tests",
     "summary runs.csv",
     "import runs.csv",
     "cycles",

@@ -136,6 +136,27 @@ fn the_store_of_format_1_opens_whole_and_exports_everything() {
 }
 
 #[test]
+fn a_store_of_format_1_is_read_untouched_and_upgraded_whole_when_written() {
+    let sandbox = Sandbox::with(&[("more.csv", "test,cycle,date,status,defects\nlint,n3,2026-11-04,failed,BUG-7\n")]);
+    let released = zstd::decode_all(&include_bytes!("../stores/format-1.db.zst")[..]).unwrap();
+    sandbox.write(STORE, &released);
+    sandbox.text("rank");
+    sandbox.text("export before");
+    assert_eq!(std::fs::read(sandbox.path(STORE)).unwrap(), released);
+
+    assert_eq!(added(&sandbox, "more.csv"), 1);
+    assert_eq!(sandbox.text("rank --weights defects=1 --top 1 --list tests"), "lint\n");
+    sandbox.text("export with");
+    assert!(sandbox.read("with/results.csv").ends_with("failed,,BUG-7\n"));
+    assert_eq!(sandbox.counts("with"), sandbox.counts("before"));
+    sandbox.text("cycles --remove n3");
+    sandbox.text("export after");
+    for table in ["build-1.csv", "build-2.csv", "costs.csv", "hits.csv", "results.csv"] {
+        assert_eq!(sandbox.read(&format!("after/{table}")), sandbox.read(&format!("before/{table}")));
+    }
+}
+
+#[test]
 fn foreign_and_newer_files_are_refused_untouched() {
     let sandbox = nights();
     sandbox.write("text.db", "not a database, but long enough for SQLite to look at it");

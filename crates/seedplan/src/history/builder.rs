@@ -263,12 +263,7 @@ impl Builder {
     }
 
     fn draft(&mut self, label: Label, written: i64) -> Result<Draft, Fault> {
-        let cost = label.cost.map(|cost| {
-            cost.converted(*self.history.cost_unit.get_or_insert(cost.unit)).ok_or(
-                "some costs are durations and others are bare numbers; \
-                 give every cost a unit, or name every cost column `seconds`",
-            )
-        });
+        let cost = label.cost.map(|cost| cost.in_common(&mut self.history.cost_unit));
         let run = Run {
             test: self.history.tests.intern(label.test.as_deref().unwrap_or_default()),
             seed: label.seed.map(Into::into),
@@ -276,6 +271,7 @@ impl Builder {
             time: label.time,
             cost: cost.transpose()?,
             status: label.status.unwrap_or_default(),
+            defects: label.defects.map(Into::into),
             recency: 0,
             is_repeat: false,
             coverage: None,
@@ -418,6 +414,7 @@ impl Draft {
     pub(super) fn learn(&mut self, other: &Run, has_status: bool) {
         let run = &mut self.run;
         run.seed = run.seed.take().or_else(|| other.seed.clone());
+        run.defects = run.defects.take().or_else(|| other.defects.clone());
         (run.cost, run.cycle, run.time) = (run.cost.or(other.cost), run.cycle.or(other.cycle), run.time.or(other.time));
         if has_status && run.status != Status::Failed {
             (run.status, self.has_status) = (other.status, true);

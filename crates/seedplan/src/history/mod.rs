@@ -55,6 +55,8 @@ pub struct Run {
     pub cost: Option<f64>,
     /// How it ended.
     pub status: Status,
+    /// The defects that it found, as they were written.
+    pub defects: Option<Box<str>>,
     /// Its place among all runs, from the oldest at 0.
     pub recency: u32,
     /// Whether a later cycle has the same seed and coverage. That is one sample, so the coverage is left to that run.

@@ -100,6 +100,7 @@ pub(crate) struct Label {
     pub time: Option<i64>,
     pub cost: Option<Cost>,
     pub status: Option<Status>,
+    pub defects: Option<String>,
 }
 
 impl Label {
@@ -112,6 +113,7 @@ impl Label {
             time: self.time.or(other.time),
             cost: self.cost.or(other.cost),
             status: self.status.or(other.status),
+            defects: self.defects.or_else(|| other.defects.clone()),
         }
     }
 }

@@ -75,6 +75,7 @@ fn sample(test: TestId, coverage: Option<Coverage>) -> Run {
         cost: None,
         status,
         recency: 0,
+        defects: None,
         is_repeat: false,
         coverage: coverage.map(Box::new),
     }

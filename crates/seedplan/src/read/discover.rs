@@ -200,7 +200,7 @@ fn is_folder(path: &Path) -> bool {
 }
 
 /// What two spellings of one path have in common.
-fn identity(path: &Path) -> PathBuf {
+pub(super) fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 

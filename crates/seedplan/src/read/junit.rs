@@ -60,10 +60,15 @@ impl Reader {
             "property" => {
                 let [name, value] = element.texts(["name", "value"])?;
                 let is_seed = ["seed", "random_seed", "sv_seed"].iter().any(|seed| name.eq_ignore_ascii_case(seed));
+                let is_defect = ["defect", "defects", "bug"].iter().any(|defect| name.eq_ignore_ascii_case(defect));
                 match self.open.last_mut() {
                     Some(label) if is_seed && !value.is_empty() => {
                         limits::check_name(&value, LABEL_BYTES)?;
                         label.seed = Some(value.into());
+                    }
+                    Some(label) if is_defect && self.in_case => {
+                        label.defects =
+                            Some(label.defects.take().map_or(value.to_string(), |list| list + "," + &value));
                     }
                     _ if name == "go.version" => self.producer = Producer::Go,
                     _ => {}
@@ -196,6 +201,7 @@ pub(super) fn together(cases: &[Label]) -> Label {
         time: cases.iter().filter_map(|case| case.time).min(),
         cost: cases.iter().map(|case| case.cost).fold(None, sum),
         status: worst_first.into_iter().find(|&status| cases.iter().any(|case| case.status == Some(status))),
+        defects: cases.iter().filter_map(|case| case.defects.clone()).reduce(|list, more| list + "," + &more),
         ..Label::default()
     }
 }

@@ -17,6 +17,7 @@ mod layout;
 mod lcov;
 mod listing;
 mod questa;
+mod results;
 mod shared;
 mod siblings;
 mod single;
@@ -39,11 +40,12 @@ use self::cases::Cases;
 use self::discover::{Found, Job, Placed, Stray};
 use self::formats::{Holds, Parsed, Parser};
 pub use self::layout::Layout;
+pub use self::results::{Describe, ResultsReading, holds_only_results, results};
 use self::siblings::Settled;
 pub(crate) use self::single::{RunFiles, RunReader};
 pub use self::table::{
-    ColumnName, DayOrder, Decimal, RunLimits, TableOptions, is_like_formula, parse_date, point_heading, read_limits,
-    read_plan, read_weights, with_dialect,
+    ColumnName, DayOrder, Decimal, RunLimits, StatusName, TableOptions, is_like_formula, parse_date, point_heading,
+    read_limits, read_plan, read_weights, with_dialect,
 };
 use self::truncation::ListUsers;
 use crate::error::{BadFile, Error, Result, invalid};
@@ -289,6 +291,11 @@ impl Reader<'_> {
         }
         self.read_jobs(&jobs)
     }
+}
+
+/// Whether a file is named like a table: CSV, TSV or xlsx.
+pub fn is_table(path: &Path) -> bool {
+    table::is_named_like(path)
 }
 
 /// When a file was last written, in nanoseconds since 1970.

@@ -345,6 +345,7 @@ impl Dispatcher<'_> {
             time: Some(end.time),
             cost: stored_cost,
             status: Some(status),
+            defects: None,
         };
         let (is_first, lists_misses) = (self.tally.points == 0, files.lists_misses());
         let hits = self.reader.keep(files, label)?;

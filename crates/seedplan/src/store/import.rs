@@ -26,7 +26,7 @@ pub struct Imported {
     pub added: usize,
     /// The runs that the store had already.
     pub known: usize,
-    /// Those of them that gained a status or cost.
+    /// Those of them that gained a status, a cost or defects.
     pub completed: usize,
     /// The cycles that runs were added to.
     pub cycles: Vec<String>,
@@ -206,11 +206,12 @@ impl Writer<'_> {
             written,
             row.fingerprint(),
             build,
-            files.join("\n")
+            files.join("\n"),
+            run.defects
         ];
         let id = self
             .connection
-            .prepare_cached("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+            .prepare_cached("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
             .insert(values)?;
         for (insert, blob) in
             ["INSERT INTO hits VALUES (?, ?)", "INSERT INTO counts VALUES (?, ?)"].iter().zip(blobs.iter().flatten())

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use rayon::prelude::*;
 use rusqlite::Connection;
 
 use super::blobs::Codec;
-use super::{MAX_COUNT, Store, WHEN, Window, cost_unit, cycles, status_named};
+use super::{MAX_COUNT, Store, WHEN, Window, cost_unit, defects_column, status_named, within};
 use crate::error::{Fault, Result, invalid};
 use crate::history::{Builder, Label, PointList, Status};
 use crate::watch::Watch;
@@ -17,6 +17,8 @@ use crate::{Cost, CostUnit, Id, PointId, PointSet};
 
 /// How many runs are decompressed at once.
 const RUNS_AT_ONCE: usize = 4096;
+
+pub(super) const EMPTY_WINDOW: &str = "it has no runs in this window; widen --since or --last, or import some";
 
 /// What a store's runs refer to.
 #[derive(Debug)]
@@ -27,6 +29,8 @@ pub struct Catalogue {
     pub cost_unit: Option<CostUnit>,
     /// Costs that were given for a test itself, and not for one of its runs.
     pub test_costs: Vec<(String, f64)>,
+    /// Whether some run names defects.
+    pub has_defects: bool,
     builds: HashMap<i64, (PointSet, Option<String>)>,
 }
 
@@ -56,6 +60,8 @@ pub struct StoredRun {
     pub status: Option<Status>,
     /// What it cost.
     pub cost: Option<f64>,
+    /// The defects that it found, as they were written.
+    pub defects: Option<String>,
     /// The files that it was read from.
     pub files: Vec<PathBuf>,
     /// The points that it hit at all, where it has coverage.
@@ -86,9 +92,9 @@ impl Catalogue {
         for (id, blob, dialect) in all(connection, "SELECT id, points, dialect FROM builds", build)? {
             builds.insert(id, (Codec::new().points(&blob, points.len()).map_err(damaged)?, dialect));
         }
-        let test_costs =
-            all(connection, "SELECT name, cost FROM tests WHERE cost NOT NULL ORDER BY id", |row| row.try_into())?;
-        Ok(Self { points, cost_unit: cost_unit(connection)?, test_costs, builds })
+        let with_defects = format!("SELECT 1 FROM runs WHERE {} NOT NULL", defects_column(connection)?);
+        let has_defects = connection.prepare(&with_defects)?.exists([])?;
+        Ok(Self { points, cost_unit: cost_unit(connection)?, test_costs: test_costs(connection)?, has_defects, builds })
     }
 
     /// Hands over the runs of a window in the order of their import, a few thousand at a time.
@@ -99,18 +105,16 @@ impl Catalogue {
         with_counts: bool,
         mut take: impl FnMut(Vec<StoredRun>) -> bool,
     ) -> Result<(), Fault> {
-        let chosen: HashSet<i64> =
-            cycles(connection)?.iter().rev().take(window.last.unwrap_or(usize::MAX)).map(|cycle| cycle.id).collect();
-        let chosen: Vec<String> = chosen.iter().map(i64::to_string).collect();
         let mut statement = connection.prepare(&format!(
             "SELECT tests.name, seed, cycles.name, {WHEN}, status, runs.cost, files, written, fingerprint, build,
-                    (SELECT points FROM hits WHERE run = runs.id), iif(?2, (SELECT counts FROM counts WHERE run = runs.id), NULL)
+                    (SELECT points FROM hits WHERE run = runs.id), iif(?1, (SELECT counts FROM counts WHERE run = runs.id), NULL), {}
              FROM runs NOT INDEXED CROSS JOIN tests ON tests.id = test CROSS JOIN cycles ON cycles.id = cycle
-             WHERE cycle IN ({}) AND {WHEN} >= ?1 ORDER BY runs.id",
-            chosen.join(",")
+             WHERE {} ORDER BY runs.id",
+            defects_column(connection)?,
+            within(connection, window)?
         ))?;
-        let mut rows = statement.query_map((window.since.unwrap_or(i64::MIN), with_counts), |row| {
-            let (test, seed, cycle, time, status, cost, files, written, fingerprint, build, hits, counts): Columns =
+        let mut rows = statement.query_map([with_counts], |row| {
+            let (test, seed, cycle, time, status, cost, files, written, fingerprint, build, hits, counts, defects): Columns =
                 row.try_into()?;
             let (status, files) = (status_named(status.as_deref()), files.lines().map(PathBuf::from).collect());
             let fingerprint = fingerprint.unwrap_or(0) as u64;
@@ -121,6 +125,7 @@ impl Catalogue {
                 time,
                 status,
                 cost,
+                defects,
                 files,
                 hits: None,
                 counts: Vec::new(),
@@ -167,9 +172,14 @@ type Columns = (
     Option<i64>,
     Blob,
     Blob,
+    Option<String>,
 );
 
-fn all<T>(
+pub(super) fn test_costs(connection: &Connection) -> Result<Vec<(String, f64)>, Fault> {
+    all(connection, "SELECT name, cost FROM tests WHERE cost NOT NULL ORDER BY id", |row| row.try_into())
+}
+
+pub(super) fn all<T>(
     connection: &Connection,
     select: &str,
     convert: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
@@ -220,7 +230,7 @@ impl Store {
                 true
             })?;
             if runs.is_empty() {
-                return Err("it has no runs in this window; widen --since or --last, or import some".into());
+                return Err(EMPTY_WINDOW.into());
             }
             restore(&catalogue, runs, used, builder)
         })
@@ -256,11 +266,31 @@ fn restore(
         .collect();
 
     let cost = |amount: f64| Cost { amount, unit: catalogue.cost_unit.unwrap_or(CostUnit::Plain) };
-    for StoredRun { test, seed, cycle, time, status, cost: amount, files, hits, written, fingerprint, build, .. } in
-        runs
+    for StoredRun {
+        test,
+        seed,
+        cycle,
+        time,
+        status,
+        cost: amount,
+        defects,
+        files,
+        hits,
+        written,
+        fingerprint,
+        build,
+        ..
+    } in runs
     {
-        let label =
-            Label { test: Some(test), seed, cycle: Some(cycle), time: Some(time), cost: amount.map(cost), status };
+        let label = Label {
+            test: Some(test),
+            seed,
+            cycle: Some(cycle),
+            time: Some(time),
+            cost: amount.map(cost),
+            status,
+            defects,
+        };
         let build = build.and_then(|build| builds.get(&build).copied());
         builder.add_finished(
             label,

@@ -8,6 +8,7 @@ mod feed;
 mod import;
 mod load;
 mod repeats;
+mod results;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -22,7 +23,9 @@ use crate::error::{Error, Fault, Result, invalid, quoted};
 use crate::history::Status;
 
 /// The format that this version writes, and the newest that it reads.
-pub const FORMAT_VERSION: i32 = 1;
+pub const FORMAT_VERSION: i32 = 2;
+/// What turns each format into the next, from format 1 on. A store is upgraded when it is next written.
+const UPGRADES: [&str; FORMAT_VERSION as usize - 1] = ["ALTER TABLE runs ADD COLUMN defects TEXT"];
 /// Hit counts are kept up to this, or up to a point's own goal where that is higher.
 pub const MAX_COUNT: u16 = 100;
 /// "seed" in ASCII, which marks the file as ours.
@@ -139,6 +142,7 @@ impl Store {
     fn write<T>(&mut self, work: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T> {
         let attempt = || {
             let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            upgrade(&transaction)?;
             let result = work(&transaction)?;
             transaction.commit()?;
             Ok(result)
@@ -176,7 +180,7 @@ impl Store {
 fn is_ready(connection: &Connection) -> Result<bool, Fault> {
     let marks = "SELECT * FROM pragma_application_id, pragma_user_version, (SELECT count(*) FROM sqlite_master)";
     match connection.query_row(marks, [], |row| <(i32, i32, i64)>::try_from(row))? {
-        (APPLICATION_ID, FORMAT_VERSION, _) => Ok(true),
+        (APPLICATION_ID, 1..=FORMAT_VERSION, _) => Ok(true),
         (APPLICATION_ID, version, _) if version > FORMAT_VERSION => Err(format!(
             "the store has format {version}, and this seedplan reads up to format {FORMAT_VERSION}; upgrade seedplan"
         )
@@ -184,6 +188,32 @@ fn is_ready(connection: &Connection) -> Result<bool, Fault> {
         (0, 0, 0) => Ok(false),
         _ => Err("this is another program's database, not a seedplan store; choose another path".into()),
     }
+}
+
+/// The format of a store, or 0 for an empty database.
+fn format_of(connection: &Connection) -> Result<i32, Fault> {
+    Ok(connection.query_row("PRAGMA user_version", [], |row| row.get(0))?)
+}
+
+fn upgrade(connection: &Connection) -> Result<(), Fault> {
+    if let format @ 1..FORMAT_VERSION = format_of(connection)? {
+        UPGRADES[format as usize - 1..].iter().try_for_each(|step| connection.execute_batch(step))?;
+        connection.pragma_update(None, "user_version", FORMAT_VERSION)?;
+    }
+    Ok(())
+}
+
+/// What to select for a run's defects, which format 1 does not have.
+fn defects_column(connection: &Connection) -> Result<&'static str, Fault> {
+    Ok(if format_of(connection)? > 1 { "runs.defects" } else { "NULL" })
+}
+
+/// The condition that a run is in a window.
+fn within(connection: &Connection, window: Window) -> Result<String, Fault> {
+    let since = format!("{WHEN} >= {}", window.since.unwrap_or(-i64::MAX));
+    let Some(last) = window.last else { return Ok(since) };
+    let chosen: Vec<String> = cycles(connection)?.iter().rev().take(last).map(|cycle| cycle.id.to_string()).collect();
+    Ok(format!("cycle IN ({}) AND {since}", chosen.join(",")))
 }
 
 fn cycles(connection: &Connection) -> Result<Vec<Cycle>, Fault> {

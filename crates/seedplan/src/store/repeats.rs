@@ -48,7 +48,7 @@ struct Stored {
     cost: Option<f64>,
 }
 
-/// The rows that are new, and how many stored runs gained a status or cost from the others.
+/// The rows that are new, and how many stored runs gained a status, a cost or defects from the others.
 pub(super) fn sort_out<'a>(connection: &Connection, rows: Vec<Row<'a>>) -> Result<(Vec<Row<'a>>, usize), Fault> {
     let alike = rows.iter().map(|row| alike(connection, row)).collect::<Result<Vec<_>, _>>()?;
     let whole = whole_cycles(connection, &rows, &alike)?;
@@ -56,8 +56,9 @@ pub(super) fn sort_out<'a>(connection: &Connection, rows: Vec<Row<'a>>) -> Resul
     let only_results = rows.iter().all(|row| row.fingerprint().is_none());
     let (mut new, mut taken, mut completed) = (Vec::new(), HashSet::default(), 0);
     let mut complete = connection.prepare(
-        "UPDATE runs SET status = coalesce(status, ?2), cost = coalesce(cost, ?3)
-         WHERE id = ?1 AND (status ISNULL AND ?2 NOT NULL OR cost ISNULL AND ?3 NOT NULL)",
+        "UPDATE runs SET status = coalesce(status, ?2), cost = coalesce(cost, ?3), defects = coalesce(?4, defects)
+         WHERE id = ?1 AND (status ISNULL AND ?2 NOT NULL OR cost ISNULL AND ?3 NOT NULL
+                            OR ?4 NOT NULL AND defects IS NOT ?4)",
     )?;
     for (row, alike) in rows.into_iter().zip(alike) {
         let is_placed = row.cycle.is_some() || row.draft.run.time.is_some();
@@ -69,7 +70,7 @@ pub(super) fn sort_out<'a>(connection: &Connection, rows: Vec<Row<'a>>) -> Resul
             None => None,
         };
         match same {
-            Some(id) => completed += complete.execute(params![id, row.status(), row.cost])?,
+            Some(id) => completed += complete.execute(params![id, row.status(), row.cost, row.draft.run.defects])?,
             None => new.push(row),
         }
     }

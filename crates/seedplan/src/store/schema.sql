@@ -1,4 +1,4 @@
--- Store format 1. docs/store.md explains every column.
+-- Store format 2. docs/store.md explains every column.
 CREATE TABLE settings (
     id           INTEGER PRIMARY KEY CHECK (id = 1),
     cost_seconds REAL
@@ -35,7 +35,8 @@ CREATE TABLE runs (
     written     INTEGER NOT NULL,
     fingerprint INTEGER,
     build       INTEGER REFERENCES builds,
-    files       TEXT NOT NULL
+    files       TEXT NOT NULL,
+    defects     TEXT
 );
 CREATE INDEX runs_by_cycle ON runs (cycle);
 CREATE INDEX runs_by_content ON runs (test, seed, fingerprint, time, cycle);

@@ -2,6 +2,7 @@
 
 use crate::cost::parse_duration;
 use crate::history::Status;
+use crate::names::plain;
 use crate::{Cost, CostUnit};
 
 /// The mark between a number's whole part and its fraction.
@@ -66,8 +67,20 @@ impl Numbers {
         }
     }
 
+    #[inline]
     pub fn amount(self, text: &str) -> Result<f64, Complaint> {
-        self.read(text, |value| (0.0..=Cost::MAX).contains(&value), "is not a number from 0 to 1e30; correct it")
+        let fits = |value| (0.0..=Cost::MAX).contains(&value);
+        match fast_float2::parse(text) {
+            Ok(value) if fits(value) && self.stated.unwrap_or(self.usual) == Decimal::Point => Ok(value),
+            _ => self.read(text, fits, "is not a number from 0 to 1e30; correct it"),
+        }
+    }
+
+    /// A number of either sign, or a percentage.
+    pub fn signed(self, text: &str) -> Result<f64, Complaint> {
+        let (sign, text) = text.strip_prefix(['-', '−']).map_or((1.0, text), |rest| (-1.0, rest));
+        let (whole, text) = text.strip_suffix('%').map_or((1.0, text), |rest| (100.0, rest.trim_end()));
+        Ok(sign * self.amount(text)? / whole)
     }
 
     /// A number in the column's `unit`, or a duration.
@@ -104,16 +117,41 @@ pub(super) fn is_blank(text: &str) -> bool {
         && ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"].iter().any(|blank| text.eq_ignore_ascii_case(blank))
 }
 
-pub(super) fn status(text: &str) -> Result<Status, Complaint> {
-    let word: String = text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
-    Ok(match word.as_str() {
-        "pass" | "passed" | "p" | "ok" | "success" | "succeeded" | "xfail" | "xfailed" => Status::Passed,
+/// What an export calls one of seedplan's statuses, written `OURS=THEIRS`.
+#[derive(Clone, Debug)]
+pub struct StatusName {
+    ours: Status,
+    theirs: String,
+}
+
+impl std::str::FromStr for StatusName {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (ours, theirs) = text.split_once('=').unwrap_or((text, ""));
+        let ours = status(ours, &[]).ok().filter(|_| !theirs.trim().is_empty());
+        let ours = ours.ok_or("write OURS=THEIRS, as in failed=1; OURS is passed, failed, flaky or skipped")?;
+        Ok(Self { ours, theirs: theirs.trim().to_lowercase() })
+    }
+}
+
+pub(super) fn status(text: &str, given: &[StatusName]) -> Result<Status, Complaint> {
+    if let Some(given) = given.iter().find(|given| given.theirs == text.to_lowercase()) {
+        return Ok(given.ours);
+    }
+    Ok(match plain(text).as_str() {
+        "pass" | "passed" | "p" | "ok" | "success" | "successful" | "succeeded" | "xfail" | "xfailed" => Status::Passed,
         "fail" | "failed" | "f" | "failure" | "error" | "errored" | "broken" | "fatal" | "timeout" | "timedout"
-        | "crash" | "crashed" | "killed" | "aborted" => Status::Failed,
+        | "crash" | "crashed" | "killed" | "aborted" | "nok" | "notok" | "ko" => Status::Failed,
         "flaky" => Status::Flaky,
         "skip" | "skipped" | "blocked" | "notrun" | "untested" | "notexecuted" | "ignored" | "disabled" | "todo"
-        | "pending" | "cancelled" | "canceled" => Status::Skipped,
-        _ => return Err("is not a status; write passed, failed, flaky or skipped"),
+        | "pending" | "cancelled" | "canceled" | "norun" | "nottested" | "notapplicable" | "notcompleted"
+        | "unexecuted" | "retest" | "inprogress" | "executing" | "wip" | "deferred" | "inconclusive" => Status::Skipped,
+        _ => {
+            return Err(
+                "is not a status; write passed, failed, flaky or skipped, or say which it is, as in --status failed=NAME",
+            );
+        }
     })
 }
 

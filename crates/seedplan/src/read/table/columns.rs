@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::CostUnit;
 use crate::cost::seconds_in;
 use crate::error::quoted;
+use crate::names::plain;
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,16 +27,17 @@ pub(super) enum Role {
     Max,
     Weight,
     Remark,
+    Defects,
 }
 
 /// Each role's own name, then its synonyms, in lower case without spaces or punctuation.
-const NAMES: [(Role, &[&str]); 16] = [
+const NAMES: [(Role, &[&str]); 17] = [
     (Role::Test, &["test", "testname", "testcase", "testid", "spec", "specification", "heuristic"]),
     (Role::Seed, &["seed", "randomseed", "svseed"]),
     (Role::Cost, &["cost", "cycles", "simcycles"]),
     (Role::Status, &["status", "result", "verdict", "outcome"]),
     (Role::Cycle, &["cycle", "campaign", "build", "night", "regression"]),
-    (Role::Date, &["date", "timestamp", "datetime", "started", "starttime"]),
+    (Role::Date, &["date", "timestamp", "datetime", "started", "starttime", "executedon", "executiondate", "rundate"]),
     (Role::Point, &["point", "pointname", "coverpoint", "task", "bin", "event"]),
     (Role::Count, &["count", "hits", "hitcount", "hit"]),
     (Role::Probability, &["probability", "prob", "rate", "hitrate", "chance"]),
@@ -46,6 +48,7 @@ const NAMES: [(Role, &[&str]); 16] = [
     (Role::Max, &["max", "maxruns", "maximum"]),
     (Role::Weight, &["weight", "priority"]),
     (Role::Remark, &["remark", "remarks", "note", "notes", "comment", "comments", "description"]),
+    (Role::Defects, &["defects", "defect", "defectid", "defectids", "bugs", "bug", "bugid", "crs", "changerequest"]),
 ];
 
 /// Names of a cost that is a time. A unit may follow; the default is seconds.
@@ -72,10 +75,6 @@ impl Role {
     }
 }
 
-fn plain(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
 /// The unit of a plain name such as `duration`, `timems`, `costs` (from `cost (s)`) or `minutes`.
 fn unit_of(name: &str) -> Option<CostUnit> {
     let seconds = match TIMES.iter().chain(&["cost"]).find_map(|time| name.strip_prefix(time)) {
@@ -99,9 +98,14 @@ impl std::str::FromStr for ColumnName {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (ours, theirs) = text.split_once('=').unwrap_or((text, ""));
-        if (Role::of(ours).is_none() && ours != "ignore") || theirs.trim().is_empty() {
+        if (Role::of(ours).is_none() && ours != "ignore" && !super::catalogue::knows(&plain(ours)))
+            || theirs.trim().is_empty()
+        {
             let roles = NAMES.map(|(_, names)| names[0]).join(", ");
-            return Err(format!("write OURS=THEIRS, as in 'test=Test Summary'; OURS is {roles}, duration or ignore"));
+            return Err(format!(
+                "write OURS=THEIRS, as in 'test=Test Summary'; OURS is {roles}, duration, created, level, steps, \
+                 last_run, executions, failures or ignore"
+            ));
         }
         Ok(Self { ours: plain(ours), theirs: theirs.trim().to_owned(), found: Arc::default() })
     }
@@ -134,15 +138,15 @@ impl Columns {
             let Some(ColumnName { ours, found, .. }) = ColumnName::find(given, name) else { continue };
             found.store(true, Ordering::Relaxed);
             roles[column] = Role::of(ours);
-            match roles[column] {
-                Some(_) => renamed.push((column, ours.clone())),
-                None => name.clear(),
+            match ours.as_str() {
+                "ignore" => name.clear(),
+                _ => renamed.push((column, ours.clone())),
             }
         }
         Self { names, roles, renamed }
     }
 
-    fn given_name(&self, column: usize) -> Option<&str> {
+    pub fn given_name(&self, column: usize) -> Option<&str> {
         self.renamed.iter().find(|(renamed, _)| *renamed == column).map(|(_, ours)| ours.as_str())
     }
 
@@ -193,9 +197,11 @@ impl Columns {
 
     /// The columns that do not describe the run: in a wide table, the points.
     pub fn others(&self) -> impl Iterator<Item = usize> {
-        (0..self.roles.len()).filter(|&column| {
-            !self.roles[column].is_some_and(|role| role == Role::Remark || Role::LABELS.contains(&role))
-        })
+        // Without verdicts, `bug` is more likely a point.
+        let has_defects = self.has(Role::Status);
+        let describes =
+            move |role| role == Role::Remark || Role::LABELS.contains(&role) || role == Role::Defects && has_defects;
+        (0..self.roles.len()).filter(move |&column| !self.roles[column].is_some_and(describes))
     }
 
     /// The unit of a bare number in a cost column.

@@ -16,13 +16,26 @@ pub enum DayOrder {
 }
 
 const NOT_A_DATE: Complaint = "is not a date; write it as 2026-01-31 or 2026-01-31 18:30";
-const WITH_MONTH_NAMES: [&str; 7] =
-    ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%d-%b-%y", "%d-%b-%Y"];
+pub(super) const AMBIGUOUS: Complaint =
+    "could have the day or the month first; say which with --dates day-first or --dates month-first";
+const WITH_MONTH_NAMES: [&str; 10] = [
+    "%d %b %Y",
+    "%d %B %Y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+    "%b %d %Y",
+    "%d-%b-%y",
+    "%d-%b-%Y",
+    "%B %d %Y",
+    "%d/%b/%y",
+    "%d/%b/%Y",
+];
 const TIMES: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 
 /// A date, with or without a time, in seconds since 1970. The error continues a sentence that starts with the text.
 pub fn parse_date(text: &str, order: Option<DayOrder>) -> Result<i64, Complaint> {
-    if let Ok(instant) = text.parse::<Timestamp>() {
+    let has_zone = text.bytes().skip(10).any(|byte| matches!(byte, b'Z' | b'z' | b'+' | b'-'));
+    if has_zone && let Ok(instant) = text.parse::<Timestamp>() {
         return Ok(instant.as_second());
     }
     let civil = match (text.parse::<DateTime>(), text.parse::<f64>()) {
@@ -35,6 +48,18 @@ pub fn parse_date(text: &str, order: Option<DayOrder>) -> Result<i64, Complaint>
         _ => spelled(text, order)?,
     };
     Offset::UTC.to_timestamp(civil).map(Timestamp::as_second).map_err(|_| NOT_A_DATE)
+}
+
+/// The order that a date such as `25/01/2026` must be in.
+pub(super) fn order_shown_by(text: &str) -> Option<DayOrder> {
+    let start = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    if !(1..=2).contains(&(text.len() - start.len())) || !start.starts_with(['/', '-']) {
+        return None;
+    }
+    match [DayOrder::DayFirst, DayOrder::MonthFirst].map(|order| spelled(text, Some(order)).ok().map(|_| order)) {
+        [Some(order), None] | [None, Some(order)] => Some(order),
+        _ => None,
+    }
 }
 
 fn spelled(text: &str, order: Option<DayOrder>) -> Result<DateTime, Complaint> {
@@ -67,9 +92,7 @@ fn numeric(text: &str, order: Option<DayOrder>) -> Result<Date, Complaint> {
         date(third, first, second),
     ) {
         (Some(DayOrder::DayFirst), date, _) | (Some(DayOrder::MonthFirst), _, date) => date.ok_or(NOT_A_DATE),
-        (None, Some(one), Some(other)) if one != other => {
-            Err("could have the day or the month first; say which with --dates day-first or --dates month-first")
-        }
+        (None, Some(one), Some(other)) if one != other => Err(AMBIGUOUS),
         (None, one, other) => one.or(other).ok_or(NOT_A_DATE),
     }
 }

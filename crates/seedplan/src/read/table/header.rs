@@ -1,13 +1,18 @@
 //! Reads the cells of a row by the roles of their columns, and words the errors.
 
+use std::sync::LazyLock;
+
 use super::TableOptions;
-use super::cells::{self, Complaint, Decimal, Numbers, is_blank};
+use super::cells::{self, Complaint, Decimal, Numbers, StatusName, is_blank};
 use super::columns::{Columns, Role};
 use super::dates::{self, DayOrder};
 use super::records::Row;
-use crate::CostUnit;
 use crate::error::{Fault, quoted};
-use crate::history::Label;
+use crate::history::{Label, Status};
+use crate::{Cost, CostUnit};
+
+/// The order of day and month that a table's own dates show. Finding it takes a pass over the file.
+pub(super) type ShownOrder = LazyLock<Option<DayOrder>, Box<dyn FnOnce() -> Option<DayOrder> + Send>>;
 
 /// A table's columns, and how its cells are written.
 pub(super) struct Header {
@@ -16,8 +21,11 @@ pub(super) struct Header {
     pub numbers: Numbers,
     /// The column of each of [`Role::LABELS`].
     pub labels: [Option<usize>; 6],
+    pub defects: Option<usize>,
+    pub shown_order: Option<ShownOrder>,
     cost_unit: CostUnit,
     day_order: Option<DayOrder>,
+    statuses: Vec<StatusName>,
 }
 
 impl Header {
@@ -29,7 +37,10 @@ impl Header {
         let usual = if delimiter == b';' { Decimal::Comma } else { Decimal::Point };
         let cost_unit = labels[Role::Cost as usize].map_or(CostUnit::Plain, |column| columns.cost_unit(column));
         let numbers = Numbers { stated: options.decimal, usual };
-        Ok(Self { columns, line, numbers, labels, cost_unit, day_order: options.day_order })
+        let defects = if columns.has(Role::Status) { columns.find(Role::Defects) } else { Ok(None) };
+        let defects = defects.map_err(|problem| Fault::at(line, problem))?;
+        let (day_order, statuses) = (options.day_order, options.statuses.clone());
+        Ok(Self { columns, line, numbers, labels, defects, shown_order: None, cost_unit, day_order, statuses })
     }
 
     pub fn find(&self, role: Role) -> Result<Option<usize>, Fault> {
@@ -82,8 +93,30 @@ impl Header {
         }
     }
 
+    /// A cell's text, or `None` where it is blank or the table has no such column.
+    #[inline]
+    pub fn text(row: Row<'_>, column: Option<usize>) -> Option<&str> {
+        Some(row.cell(column?)).filter(|text| !is_blank(text))
+    }
+
+    pub fn date(&self, text: &str) -> Result<i64, Complaint> {
+        match (dates::parse_date(text, self.day_order), &self.shown_order) {
+            (Err(dates::AMBIGUOUS), Some(shown)) => dates::parse_date(text, **shown),
+            (date, _) => date,
+        }
+    }
+
+    #[inline]
+    pub fn cost(&self, text: &str) -> Result<Cost, Complaint> {
+        self.numbers.cost(text, self.cost_unit)
+    }
+
+    pub fn status(&self, text: &str) -> Result<Status, Complaint> {
+        cells::status(text, &self.statuses)
+    }
+
     #[cold]
-    fn complain(&self, column: usize, text: &str, complaint: Complaint) -> String {
+    pub fn complain(&self, column: usize, text: &str, complaint: Complaint) -> String {
         format!("{} in column {} {complaint}", quoted(text), quoted(&self.columns.names[column]))
     }
 
@@ -101,14 +134,15 @@ impl Header {
     /// What a row says of its run.
     pub fn label(&self, row: Row) -> Result<Label, String> {
         let [test, seed, cost, status, cycle, date] = self.labels;
-        let text = |column| self.optional(row, column, |text| Ok(text.to_owned()));
+        let text = |column| Self::text(row, column).map(str::to_owned);
         Ok(Label {
             test: test.map(|column| self.name(row, column).map(str::to_owned)).transpose()?,
-            seed: text(seed)?,
-            cycle: text(cycle)?,
-            time: self.optional(row, date, |text| dates::parse_date(text, self.day_order))?,
-            cost: self.optional(row, cost, |text| self.numbers.cost(text, self.cost_unit))?,
-            status: self.optional(row, status, cells::status)?,
+            seed: text(seed),
+            cycle: text(cycle),
+            time: self.optional(row, date, |text| self.date(text))?,
+            cost: self.optional(row, cost, |text| self.cost(text))?,
+            status: self.optional(row, status, |text| self.status(text))?,
+            defects: text(self.defects),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Tables in CSV, TSV or xlsx. The header decides the shape, and each shape has a file of its own.
 
+mod catalogue;
 mod cells;
 mod columns;
 mod dates;
@@ -7,15 +8,17 @@ mod header;
 mod lists;
 mod long;
 mod records;
+mod results;
 mod wide;
 mod workbook;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
-pub use self::cells::Decimal;
 pub(super) use self::cells::Numbers;
+pub use self::cells::{Decimal, StatusName};
 pub use self::columns::ColumnName;
 use self::columns::Role;
 pub use self::dates::{DayOrder, parse_date};
@@ -28,6 +31,7 @@ pub use self::wide::{point_heading, with_dialect};
 use super::formats::Parsed;
 use super::source::{Source, plain_name};
 use crate::error::Fault;
+use crate::results::{Builder, Results};
 
 /// Settles what a table's text leaves open.
 #[derive(Clone, Debug, Default)]
@@ -38,12 +42,15 @@ pub struct TableOptions {
     pub day_order: Option<DayOrder>,
     /// What an export calls its columns.
     pub columns: Vec<ColumnName>,
+    /// What an export calls its statuses.
+    pub statuses: Vec<StatusName>,
     /// The sheet to read, where a workbook has several tables.
     pub sheet: Option<String>,
 }
 
 /// The kind of a point whose file gives none.
 const DEFAULT_KIND: &str = "point";
+const NO_ROWS: &str = "the table has a header but no rows; write it again, or remove it";
 
 /// An open table.
 struct Table {
@@ -51,12 +58,86 @@ struct Table {
     records: Records,
 }
 
+/// Which table of a file to open.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Wanted {
+    Any,
+    WithStatus,
+    WithoutStatus,
+}
+
+/// What a table's header makes it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shape {
+    Weights,
+    Long,
+    Nameless,
+    Manifest,
+    Plan,
+    Results,
+    Probabilities,
+    Runs,
+}
+
 impl Table {
     fn open(source: Source, options: &TableOptions) -> Result<Option<Self>, Fault> {
-        if workbook::recognises(source.head()) {
-            return workbook::open(source, options.sheet.as_deref(), |sheet| Self::open_text(sheet, options));
+        Self::open_wanted(source, options, Wanted::Any, " ")
+    }
+
+    fn open_wanted(
+        source: Source,
+        options: &TableOptions,
+        wanted: Wanted,
+        line_break: &str,
+    ) -> Result<Option<Self>, Fault> {
+        let is_wanted = |table: &Self| {
+            wanted == Wanted::Any || table.header.columns.has(Role::Status) == (wanted == Wanted::WithStatus)
+        };
+        let open = |source| Ok(Self::open_text(source, options)?.filter(is_wanted));
+        let (path, again) = (source.path().to_owned(), options.clone());
+        let mut table = match workbook::recognises(source.head()) {
+            true => workbook::open(source, options.sheet.as_deref(), line_break, open)?,
+            false => open(source)?,
+        };
+        // A pipe cannot be read a second time.
+        let reopen =
+            move || Self::open_wanted(path.is_file().then(|| Source::open(&path))?.ok()?, &again, wanted, " ").ok()?;
+        if let Some(table) = &mut table {
+            table.header.shown_order = Some(LazyLock::new(Box::new(move || reopen()?.shown_order())));
         }
-        Self::open_text(source, options)
+        Ok(table)
+    }
+
+    /// The order of day and month, where some dates have only one reading and these agree.
+    fn shown_order(mut self) -> Option<DayOrder> {
+        let mut shown = Vec::new();
+        while let blocks @ [_, ..] = &self.records.wave().ok()?[..] {
+            for block in blocks {
+                let note = |row: Row, _| {
+                    shown.extend(row.cells().filter_map(dates::order_shown_by));
+                    Ok(())
+                };
+                block.rows(note).ok()?;
+                shown.dedup();
+            }
+        }
+        shown.first().copied().filter(|_| shown.len() == 1)
+    }
+
+    fn shape(&self) -> Shape {
+        let columns = &self.header.columns;
+        let has = |role| columns.has(role);
+        let has_no_points = columns.others().all(|column| columns.names[column].is_empty());
+        match columns.lists_points() {
+            true if has(Role::Weight) && !has(Role::Test) && !has(Role::Count) => Shape::Weights,
+            true => Shape::Long,
+            _ if !has(Role::Test) => Shape::Nameless,
+            _ if has(Role::Path) => Shape::Manifest,
+            _ if !has(Role::Seed) && (has(Role::Runs) || has(Role::Min) || has(Role::Max)) => Shape::Plan,
+            _ if has_no_points || (has(Role::Status) && !has(Role::Seed)) => Shape::Results,
+            _ if has(Role::Seed) => Shape::Runs,
+            _ => Shape::Probabilities,
+        }
     }
 
     fn open_text(source: Source, options: &TableOptions) -> Result<Option<Self>, Fault> {
@@ -115,32 +196,52 @@ pub(super) fn read(source: Source, options: &TableOptions, expected: bool) -> Re
              add that column, or name it with --column test=NAME",
         );
     };
-    let columns = &table.header.columns;
-    let has = |role| columns.has(role);
-    let has_no_points = columns.others().all(|column| columns.names[column].is_empty());
-    let contents = if columns.lists_points() {
-        if has(Role::Weight) && !has(Role::Test) && !has(Role::Count) {
-            return other("this is a table of weights, not coverage; give it with --weights");
+    let contents = match table.shape() {
+        Shape::Weights => return other("this is a table of weights, not coverage; give it with --weights"),
+        Shape::Nameless => {
+            return unless_expected(
+                Parsed::UnknownTable,
+                "the header has no `test` or `point` column; add one, or name it with --column test=NAME",
+            );
         }
-        long::read(table)?
-    } else if !has(Role::Test) {
-        return unless_expected(
-            Parsed::UnknownTable,
-            "the header has no `test` or `point` column; add one, or name it with --column test=NAME",
-        );
-    } else if has(Role::Path) {
-        return lists::manifest(table).map(Parsed::Manifest);
-    } else if !has(Role::Seed) && (has(Role::Runs) || has(Role::Min) || has(Role::Max)) {
-        return other("this is a plan or a table of limits, not coverage; give it with --plan, --start or --limits");
-    } else if has_no_points || (has(Role::Status) && !has(Role::Seed)) {
-        lists::results(table)?
-    } else {
-        wide::read(table)?
+        Shape::Plan => {
+            return other(
+                "this is a plan or a table of limits, not coverage; give it with --plan, --start or --limits",
+            );
+        }
+        Shape::Manifest => return lists::manifest(table).map(Parsed::Manifest),
+        Shape::Long => long::read(table)?,
+        Shape::Results => lists::results(table)?,
+        Shape::Probabilities | Shape::Runs => wide::read(table)?,
     };
     if expected && contents.runs.is_empty() && contents.rates.is_empty() && contents.results.is_empty() {
-        return Err("the table has a header but no rows; write it again, or remove it".into());
+        return Err(NO_ROWS.into());
     }
     Ok(Parsed::Contents(contents))
+}
+
+/// A table's shape, and whether it has statuses. In a workbook, a sheet that has them comes first.
+pub(super) fn shape_of(path: &Path, options: &TableOptions) -> Option<(Shape, bool)> {
+    let open = |wanted| Table::open_wanted(Source::open(path).ok()?, options, wanted, " ").ok();
+    let table = open(Wanted::WithStatus)?.or_else(|| open(Wanted::Any)?)?;
+    Some((table.shape(), table.header.columns.has(Role::Status)))
+}
+
+pub(super) fn read_results(path: &Path, options: &TableOptions, builder: &mut Builder) -> Result<(), Fault> {
+    let table = Table::open_wanted(Source::open(path)?, options, Wanted::WithStatus, " ")?;
+    table.map_or(Ok(()), |table| results::read(table, builder))
+}
+
+/// Returns whether the file has such a table.
+pub(super) fn read_catalogue(
+    path: &Path,
+    options: &TableOptions,
+    wanted: Wanted,
+    results: &mut Results,
+) -> Result<bool, Fault> {
+    // Steps are told apart by line breaks, and this one does not end a row.
+    let Some(table) = Table::open_wanted(Source::open(path)?, options, wanted, "\u{2028}")? else { return Ok(false) };
+    catalogue::read(table, path, wanted == Wanted::WithStatus, results).map(|()| true)
 }
 
 fn kind_of(point: &str) -> &str {

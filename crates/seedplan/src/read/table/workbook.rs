@@ -19,9 +19,11 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 }
 
 /// Opens the one sheet that holds a table: among the visible ones, or the one that the user `chose`.
+/// A line break in a cell becomes `line_break`, so that rows keep their numbers.
 pub(super) fn open<T>(
     source: Source,
     chosen: Option<&str>,
+    line_break: &str,
     open_table: impl Fn(Source) -> Result<Option<T>, Fault>,
 ) -> Result<Option<T>, Fault> {
     let mut buffer = Vec::new();
@@ -42,7 +44,9 @@ pub(super) fn open<T>(
     sheets.retain(|(name, is_visible)| chosen.map_or(*is_visible, |chosen| name == chosen));
     let mut found: Option<(&str, T)> = None;
     for (name, _) in &sheets {
-        let Some(table) = open_table(Source::of_text(text_of(&mut book, name, &mut texts)?)?)? else { continue };
+        let Some(table) = open_table(Source::of_text(text_of(&mut book, name, line_break, &mut texts)?)?)? else {
+            continue;
+        };
         if let Some((first, _)) = found.replace((name, table)) {
             let (first, name) = (quoted(first), quoted(name));
             return Err(format!("sheets {first} and {name} both hold a table; choose one with --sheet").into());
@@ -72,7 +76,12 @@ fn damaged(error: impl std::fmt::Display) -> Fault {
     format!("not a whole xlsx workbook ({error}); save it as xlsx without a password, or as CSV").into()
 }
 
-fn text_of(book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str, unpacked: &mut Unpacked) -> Result<String, Fault> {
+fn text_of(
+    book: &mut Xlsx<Cursor<&[u8]>>,
+    sheet: &str,
+    line_break: &str,
+    unpacked: &mut Unpacked,
+) -> Result<String, Fault> {
     let mut cells = book.worksheet_cells_reader(sheet).map_err(damaged)?;
     // Each row with its number, its last column and its text.
     let (mut rows, mut width) = (Vec::<(usize, usize, String)>::new(), 0);
@@ -90,7 +99,7 @@ fn text_of(book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str, unpacked: &mut Unpacked)
             width = width.max(column);
             let (start, gap) = (text.len(), column.saturating_sub(std::mem::replace(last, column)));
             text.extend(std::iter::repeat_n(',', gap));
-            write_cell(text, cell.get_value()).map_err(damaged)?;
+            write_cell(text, cell.get_value(), line_break).map_err(damaged)?;
             unpacked.add(text.len() - start)?;
         }
     }
@@ -105,9 +114,9 @@ fn text_of(book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str, unpacked: &mut Unpacked)
     Ok(all + "\n")
 }
 
-fn write_cell(out: &mut String, cell: &DataRef) -> std::fmt::Result {
+fn write_cell(out: &mut String, cell: &DataRef, line_break: &str) -> std::fmt::Result {
     let mut text = |text: &str| match text.contains([',', '"', '\n', '\r']) {
-        true => write!(out, "\"{}\"", text.replace('"', "\"\"").replace(['\n', '\r'], " ")),
+        true => write!(out, "\"{}\"", text.replace('"', "\"\"").replace(['\n', '\r'], line_break)),
         false => out.write_str(text),
     };
     match cell {

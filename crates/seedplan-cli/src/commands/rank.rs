@@ -1,0 +1,146 @@
+//! `seedplan rank`: which tests first?
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use seedplan::rank::{self, Ranking, Request};
+use seedplan::{Cost, TestId, names_matching};
+
+use super::ranking::Standings;
+use crate::Unreachable;
+use crate::costs::Costs;
+use crate::input::choice;
+use crate::output::OutputArgs;
+use crate::progress::watched;
+use crate::results::{CriteriaArgs, HistoryArgs, Suite, weighting};
+use crate::text::{self, counted};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  seedplan rank results.csv\n  \
+                        seedplan rank junit/ --cost 20m --keep 'smoke*' --list tests\n  \
+                        seedplan rank results.xlsx --catalogue tests.xlsx --weights failure_rate=3,recency=1 --top 50")]
+pub struct Args {
+    /// The tests to rank: one name a line, a flow's list, or a table [default: the catalogue's, or all]
+    #[arg(long, value_name = "FILE")]
+    tests: Option<PathBuf>,
+    /// A file from `learn`, pairs such as failure_rate=3,recency=1, or `equal` [default: rank by risk of failure]
+    #[arg(long, value_name = "FILE|PAIRS", help_heading = "Criteria")]
+    weights: Option<String>,
+    /// Favour tests whose words match this description of a change
+    #[arg(long, value_name = "TEXT", help_heading = "Criteria", allow_hyphen_values = true)]
+    change: Option<String>,
+    #[command(flatten)]
+    criteria: CriteriaArgs,
+
+    /// Select this many tests
+    #[arg(long, value_name = "N", help_heading = "Selection")]
+    top: Option<usize>,
+    /// Select at most this cost: in the unit of the input's costs, or a duration such as 8h
+    #[arg(long, value_name = "C", help_heading = "Selection")]
+    cost: Option<Cost>,
+    /// A test that must stay; * stands for any text
+    #[arg(long, value_name = "TEST", help_heading = "Selection")]
+    keep: Vec<String>,
+    /// Order by score for cost [default: with --cost and no --weights]
+    #[arg(long, help_heading = "Selection")]
+    per_cost: bool,
+    /// Drop each test whose steps are the start of another test's
+    #[arg(long, help_heading = "Selection")]
+    drop_prefixes: bool,
+
+    #[command(flatten)]
+    history: HistoryArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Also show the tests that were not selected
+    #[arg(long)]
+    remainder: bool,
+    /// Print only names, one a line: the selected tests, or the remainder
+    #[arg(long, value_name = "WHAT", value_parser = choice(&[("tests", false), ("remainder", true)]))]
+    #[arg(conflicts_with_all = ["json", "csv", "remainder"])]
+    list: Option<bool>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let sources = args.history.sources();
+    let lists = args.tests.iter().chain(&args.criteria.catalogue).cloned();
+    args.output.protect(sources.paths().chain(lists).chain(args.weights.iter().map(PathBuf::from)))?;
+    let mut weights = args.weights.as_deref().map(weighting).transpose()?;
+    let mut suite = args.criteria.load(sources, weights.is_some() || args.change.is_some() || args.drop_prefixes)?;
+    suite.setting.change.clone_from(&args.change);
+    if weights.is_none() && suite.results.cycles().is_empty() {
+        suite.notes.add("there are no results to fit a risk to, so this is --weights equal".into());
+        weights = Some(weighting("equal")?);
+    }
+    let (mut tests, keep) = (suite.tests(args.tests.as_deref(), sources.files)?, args.kept(&suite)?);
+    let listed: std::collections::HashSet<TestId> = tests.iter().copied().collect();
+    // A pattern must not bring back tests that are gone, but a test that is named is wanted.
+    let named = keep.iter().filter(|&&test| args.keep.iter().any(|name| *name == suite.results.tests()[test]));
+    tests.extend(named.filter(|test| !listed.contains(test)));
+
+    let Args { top, per_cost, drop_prefixes, .. } = *args;
+    let cost = args.cost.map(|cost| cost.as_limit(suite.results.cost_unit())).transpose()?;
+    let request = Request { tests, weighting: weights, top, cost, keep, per_cost, drop_prefixes };
+    let ranking = watched(|watch| {
+        watch.begin("ranking", 0);
+        rank::rank(&suite.results, &suite.setting, &request)
+    })?;
+    check_limits(&request, &ranking, Costs::in_unit(suite.results.cost_unit()))?;
+    note(&mut suite, &request, &ranking);
+
+    let Some(of_remainder) = args.list else {
+        let standings = Standings::new(&suite.results, &ranking, top.is_some() || cost.is_some(), args.remainder);
+        return args.output.show(&standings, &suite.notes);
+    };
+    let listed = if of_remainder { &ranking.remainder } else { &ranking.selected };
+    let lines = listed.iter().map(|ranked| text::printable(&suite.results.tests()[ranked.test]) + "\n");
+    args.output.deliver(lines.collect::<String>().as_bytes())
+}
+
+impl Args {
+    fn kept(&self, suite: &Suite) -> Result<Vec<TestId>> {
+        let mut kept = Vec::new();
+        for pattern in &self.keep {
+            match &names_matching(suite.results.tests(), pattern)?[..] {
+                [] => bail!("--keep `{pattern}` matches no test; correct it, or list the test with --tests"),
+                tests => kept.extend(tests),
+            }
+        }
+        kept.sort_unstable();
+        kept.dedup();
+        Ok(kept)
+    }
+}
+
+fn check_limits(request: &Request, ranking: &Ranking, costs: Costs) -> Result<()> {
+    let kept = || ranking.selected.iter().filter(|ranked| ranked.is_kept);
+    let (count, cost) = (kept().count(), kept().map(|ranked| ranked.cost).sum::<f64>());
+    if request.top.is_some_and(|top| count > top) {
+        bail!(Unreachable(format!("--keep names {}; raise --top, or keep fewer", counted(count, "test"))));
+    }
+    if request.cost.is_some_and(|limit| cost > limit * (1.0 + 1e-9)) {
+        bail!(Unreachable(format!("the --keep tests cost {}; raise --cost, or keep fewer", costs.text(cost))));
+    }
+    Ok(())
+}
+
+fn note(suite: &mut Suite, request: &Request, ranking: &Ranking) {
+    suite.note_missing(&ranking.missing);
+    let Suite { results, notes, .. } = suite;
+    let mut assumed = ranking.selected.iter().filter(|ranked| ranked.is_cost_assumed);
+    match assumed.next().filter(|_| request.cost.is_some() || request.per_cost) {
+        Some(_) if results.cost_unit().is_none() => notes.add("the input has no costs, so every test costs 1".into()),
+        Some(first) => {
+            let (count, first) = (counted(1 + assumed.count(), "selected test"), &results.tests()[first.test]);
+            notes.add(format!("no cost is known for {count}, such as {first}, so the median stands in"));
+        }
+        None => {}
+    }
+    if ranking.terms.iter().any(|term| term.name == rank::RELEVANCE && term.values.iter().all(|&value| value == 0.0)) {
+        notes.add("no test's name or description has a word of --change".into());
+    }
+    if ranking.fitted_to == Some(0) {
+        notes
+            .add("no cycle has a failure to learn from, so this order says little; --weights ranks by criteria".into());
+    }
+}

@@ -1,0 +1,224 @@
+//! The default ranking: each test's expected share of the next cycle's failures.
+//!
+//! The share is a softmax over a weighted sum of signals. Its weights maximise the likelihood of which tests failed in
+//! each past cycle, given the signals as they stood before it. Comparing only within a cycle takes out the nights when
+//! everything broke, and each cycle counts once however many tests failed, as it does in APFD.
+
+use std::array::from_fn;
+use std::collections::VecDeque;
+
+use super::past::{Outcome, Past};
+use crate::names::natural_key;
+use crate::results::Cycle;
+use crate::{Id, TestId};
+
+/// Something in a test's record that may foretell a failure.
+#[derive(Clone, Copy, Debug)]
+pub struct Signal {
+    /// Its name.
+    pub name: &'static str,
+    /// What it says of a test that has more of it than others.
+    pub high: &'static str,
+    /// What it says of one that has less.
+    pub low: &'static str,
+    /// Its weight before there is any history.
+    prior: f64,
+}
+
+const COUNT: usize = 9;
+type Vector = [f64; COUNT];
+
+/// The signals, in the order of [`Learner::signals`].
+pub const SIGNALS: [Signal; COUNT] = [
+    Signal { name: "recent_failures", high: "failed lately", low: "passed lately", prior: 1.5 },
+    Signal { name: "all_failures", high: "fails often", low: "fails seldom", prior: 0.4 },
+    Signal { name: "unresolved", high: "failures outlast retries", low: "ends cycles passing", prior: 0.4 },
+    Signal { name: "still_failing", high: "was left failing", low: "was not left failing", prior: 0.4 },
+    Signal {
+        name: "failed_alone",
+        high: "last failed where most passed",
+        low: "no lone failure last time",
+        prior: 0.4,
+    },
+    Signal { name: "never_run", high: "never ran", low: "has run before", prior: 0.4 },
+    Signal { name: "idle", high: "has not run for long", low: "ran recently", prior: 0.0 },
+    Signal { name: "duration", high: "runs long", low: "runs short", prior: 0.0 },
+    Signal { name: "neighbours", high: "similar names fail", low: "similar names pass", prior: 0.5 },
+];
+
+/// How many of the newest failing cycles are learned from.
+pub(super) const LESSONS: usize = 400;
+/// How many of a cycle's failing tests stand for them all, and as many of its passing tests.
+const SAMPLE: usize = 500;
+/// Tests are put in order of name, and cut into blocks of this many.
+const BLOCK: usize = 32;
+/// What a block counts for a test that is so many blocks away.
+const NEARNESS: [f64; 5] = [0.85, 0.61, 0.37, 0.22, 0.14];
+
+/// Who failed in one cycle.
+struct Lesson {
+    /// Signals, each with how many tests it stands for.
+    tests: Vec<(Vector, f64)>,
+    /// The mean signals of the tests that failed.
+    failing: Vector,
+    weight: f64,
+}
+
+pub(super) struct Learner {
+    pub weights: Vector,
+    lessons: VecDeque<Lesson>,
+    /// By test: its block.
+    blocks: Vec<u32>,
+    /// By block: the sums of its tests' `surprise` and `known`.
+    sums: Vec<(f64, f64)>,
+}
+
+impl Learner {
+    pub fn new(past: &Past) -> Self {
+        let names = past.results.tests();
+        let mut order: Vec<TestId> = names.ids().collect();
+        order.sort_by_cached_key(|&test| natural_key(&names[test]));
+        let mut blocks = vec![0; names.len()];
+        order.iter().enumerate().for_each(|(place, test)| blocks[test.index()] = (place / BLOCK) as u32);
+        let (weights, sums) = (SIGNALS.map(|signal| signal.prior), vec![(0.0, 0.0); names.len().div_ceil(BLOCK)]);
+        Self { weights, lessons: VecDeque::new(), blocks, sums }
+    }
+
+    /// The number of cycles that the weights are fitted to.
+    pub fn lessons(&self) -> usize {
+        self.lessons.len()
+    }
+
+    /// A test's signals, each scaled to vary by about 1.
+    pub fn signals(&self, past: &Past, test: TestId) -> Vector {
+        let (track, base) = (past.track(test), past.base_rate());
+        let log_odds = |rate: f64| (rate / (1.0 - rate)).ln();
+        let rate = (f64::from(track.failing_cycles) + base) / f64::from(track.cycles + 1);
+        let idle = past.cycles - track.last_cycle;
+        let duration = past.cost(test).zip(past.usual_cost()).map(|(cost, usual)| (cost / usual).clamp(1e-3, 1e3));
+        [
+            past.decayed_rate(test),
+            0.5 * (log_odds(rate) - log_odds(base)),
+            track.unresolved + base * 0.5_f64.powi(track.cycles.min(64) as i32),
+            f64::from(track.is_open && idle == 0),
+            track.alone,
+            f64::from(track.cycles == 0),
+            if track.cycles == 0 { 0.0 } else { 0.5 * f64::from(idle).ln_1p() },
+            duration.map_or(0.0, |duration| 0.5 * duration.ln()),
+            2.0 * (1.0 - track.known) * self.surprise_near(past, test),
+        ]
+    }
+
+    /// How much more than others the tests with nearby names have failed. Those mostly test the same part.
+    fn surprise_near(&self, past: &Past, test: TestId) -> f64 {
+        let (own, track) = (self.blocks[test.index()] as usize, past.track(test));
+        let (mut surprise, mut known) = (-NEARNESS[0] * track.surprise, -NEARNESS[0] * track.known);
+        for block in own.saturating_sub(NEARNESS.len() - 1)..self.sums.len().min(own + NEARNESS.len()) {
+            surprise += NEARNESS[block.abs_diff(own)] * self.sums[block].0;
+            known += NEARNESS[block.abs_diff(own)] * self.sums[block].1;
+        }
+        surprise / (known + 0.3)
+    }
+
+    /// Moves `past` beyond a cycle.
+    pub fn take(&mut self, past: &mut Past, cycle: &Cycle, outcomes: &[Outcome]) {
+        self.add_to_blocks(past, outcomes, -1.0);
+        past.take(cycle, outcomes);
+        self.add_to_blocks(past, outcomes, 1.0);
+    }
+
+    fn add_to_blocks(&mut self, past: &Past, outcomes: &[Outcome], sign: f64) {
+        for &Outcome { test, .. } in outcomes {
+            let (sums, track) = (&mut self.sums[self.blocks[test.index()] as usize], past.track(test));
+            *sums = (sums.0 + sign * track.surprise, sums.1 + sign * track.known);
+        }
+    }
+
+    /// Notes who failed in the cycle that follows `past`.
+    pub fn study(&mut self, past: &Past, outcomes: &[Outcome]) {
+        let (failed, passed): (Vec<&Outcome>, Vec<_>) = outcomes.iter().partition(|outcome| outcome.failed());
+        if failed.is_empty() || outcomes.len() < 2 {
+            return;
+        }
+        let sample = |all: &[&Outcome]| {
+            let size = all.len().min(SAMPLE);
+            let pick =
+                |at: usize| (self.signals(past, all[at * all.len() / size].test), all.len() as f64 / size as f64);
+            (0..size).map(pick).collect::<Vec<_>>()
+        };
+        let mut tests: Vec<(Vector, f64)> = sample(&failed);
+        let failing: Vector =
+            from_fn(|at| tests.iter().map(|(signals, _)| signals[at]).sum::<f64>() / tests.len() as f64);
+        tests.extend(sample(&passed));
+        if self.lessons.len() == LESSONS {
+            self.lessons.pop_front();
+        }
+        self.lessons.push_back(Lesson { tests, failing, weight: outcomes.len() as f64 / (outcomes.len() + 3) as f64 });
+    }
+
+    /// Newton's method, with a standard normal prior around each signal's own weight.
+    pub fn fit(&mut self) {
+        let (mut loss, mut gradient, mut hessian) = self.loss_at(&self.weights);
+        for _ in 0..50 {
+            let (step, mut length) = (solve(hessian, gradient), 1.0);
+            if dot(&step, &gradient) < 1e-8 {
+                return;
+            }
+            loop {
+                let weights = from_fn(|at| self.weights[at] - length * step[at]);
+                let next = self.loss_at(&weights);
+                if next.0 <= loss {
+                    (self.weights, (loss, gradient, hessian)) = (weights, next);
+                    break;
+                }
+                length *= 0.5;
+                if length < 1e-6 {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// The negative log posterior, with its gradient and its Hessian.
+    fn loss_at(&self, weights: &Vector) -> (f64, Vector, [Vector; COUNT]) {
+        let mut gradient: Vector = from_fn(|at| weights[at] - SIGNALS[at].prior);
+        let mut loss = 0.5 * dot(&gradient, &gradient);
+        let mut hessian: [Vector; COUNT] = from_fn(|row| from_fn(|column| f64::from(row == column)));
+        for Lesson { tests, failing, weight } in &self.lessons {
+            // Signals are taken from those of the failures, which keeps the sums small.
+            let (mut total, mut first, mut second) = (0.0, [0.0; COUNT], [[0.0; COUNT]; COUNT]);
+            for (signals, count) in tests {
+                let signals: Vector = from_fn(|at| signals[at] - failing[at]);
+                let odds = count * dot(&signals, weights).exp();
+                total += odds;
+                for row in 0..COUNT {
+                    first[row] += odds * signals[row];
+                    second[row] = from_fn(|column| second[row][column] + odds * signals[row] * signals[column]);
+                }
+            }
+            loss += weight * total.ln();
+            for row in 0..COUNT {
+                gradient[row] += weight * first[row] / total;
+                let covariance = |column: usize| (second[row][column] - first[row] * first[column] / total) / total;
+                hessian[row] = from_fn(|column| hessian[row][column] + weight * covariance(column));
+            }
+        }
+        (loss, gradient, hessian)
+    }
+}
+
+fn dot(a: &Vector, b: &Vector) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// Solves a positive definite system by Gauss–Jordan elimination.
+fn solve(mut matrix: [Vector; COUNT], mut right: Vector) -> Vector {
+    for pivot in 0..COUNT {
+        for row in (0..COUNT).filter(|&row| row != pivot) {
+            let factor = matrix[row][pivot] / matrix[pivot][pivot];
+            matrix[row] = from_fn(|column| matrix[row][column] - factor * matrix[pivot][column]);
+            right[row] -= factor * right[pivot];
+        }
+    }
+    from_fn(|at| right[at] / matrix[at][at])
+}

@@ -1,0 +1,147 @@
+//! Gives tests their scores, by a user's weights or by the fitted risk, as a history goes by.
+
+use super::criteria::{Criteria, RELEVANCE, Scores, Setting};
+use super::past::{Outcome, Past};
+use super::risk::{Learner, SIGNALS};
+use crate::error::{Result, invalid};
+use crate::results::{Cycle, Results};
+use crate::{TestId, Weighting};
+
+/// The test that fits a change best is taken to be e³, or 20, times as likely to fail as one that does not fit.
+/// No history says what each past change was, so this cannot be fitted.
+const RELEVANCE_WEIGHT: f64 = 3.0;
+
+/// Something that scores are made of.
+#[derive(Clone, Debug)]
+pub struct Term {
+    /// A criterion, or one of [`SIGNALS`].
+    pub name: String,
+    /// A criterion's share of the weights, or a signal's fitted weight.
+    pub weight: f64,
+    /// By test: its score by the criterion, or its signal less the mean.
+    pub values: Vec<f64>,
+}
+
+/// A criterion that has a weight and no data.
+#[derive(Clone, Debug)]
+pub struct Missing {
+    /// Its name.
+    pub name: String,
+    /// What the input lacks.
+    pub needs: &'static str,
+}
+
+pub(super) struct Scored {
+    pub scores: Vec<f64>,
+    pub terms: Vec<Term>,
+    pub missing: Vec<Missing>,
+}
+
+pub(super) struct Scorer<'a> {
+    pub criteria: Criteria<'a>,
+    pub method: Method<'a>,
+}
+
+pub(super) enum Method<'a> {
+    Weights(&'a Weighting),
+    Risk(Learner),
+}
+
+impl<'a> Scorer<'a> {
+    /// Before the first cycle.
+    pub fn new(results: &'a Results, setting: &Setting, weighting: Option<&'a Weighting>) -> Self {
+        let level_points = setting.level_points.or(weighting.and_then(|weighting| weighting.level_points));
+        let criteria = Criteria::before_any_cycle(results, &Setting { level_points, ..setting.clone() });
+        let method = weighting.map_or_else(|| Method::Risk(Learner::new(&criteria.past)), Method::Weights);
+        Self { criteria, method }
+    }
+
+    pub fn past(&self) -> &Past<'a> {
+        &self.criteria.past
+    }
+
+    /// Moves beyond a cycle, and may `learn` from it.
+    pub fn take(&mut self, cycle: &Cycle, outcomes: &[Outcome], learn: bool) {
+        let past = &mut self.criteria.past;
+        let Method::Risk(learner) = &mut self.method else { return past.take(cycle, outcomes) };
+        if learn {
+            learner.study(past, outcomes);
+        }
+        learner.take(past, cycle, outcomes);
+    }
+
+    pub fn fit(&mut self) {
+        if let Method::Risk(learner) = &mut self.method {
+            learner.fit();
+        }
+    }
+
+    pub fn score(&self, tests: &[TestId]) -> Result<Scored> {
+        let (terms, missing) = match &self.method {
+            Method::Weights(weighting) => self.weighted(weighting, tests)?,
+            Method::Risk(learner) => (self.signals(learner, tests)?, Vec::new()),
+        };
+        let sum = |at: usize| terms.iter().fold(0.0, |sum, term| sum + term.weight * term.values[at]);
+        let mut scores: Vec<f64> = (0..tests.len()).map(sum).collect();
+        if let Method::Risk(_) = self.method {
+            let mean = scores.iter().map(|score| score.exp()).sum::<f64>() / tests.len() as f64;
+            scores.iter_mut().for_each(|score| *score = score.exp() / mean);
+        }
+        Ok(Scored { scores, terms, missing })
+    }
+
+    fn weighted(&self, weighting: &Weighting, tests: &[TestId]) -> Result<(Vec<Term>, Vec<Missing>)> {
+        let (mut terms, mut missing) = (Vec::new(), Vec::new());
+        let scores = if weighting.as_written { Criteria::as_written } else { Criteria::scores };
+        for (name, weight) in weighting.weights.iter().filter(|(_, weight)| *weight > 0.0).cloned() {
+            match scores(&self.criteria, &name, tests)? {
+                Scores::Known(values) => terms.push(Term { name, weight, values }),
+                Scores::Missing(needs) => missing.push(Missing { name, needs }),
+            }
+        }
+        if let ([], [Missing { name, needs }, ..]) = (&terms[..], &missing[..]) {
+            invalid!("no criterion that has a weight has data: `{name}` needs {needs}; add that, or weigh another");
+        }
+        let sum = |terms: &[Term]| terms.iter().map(|term| term.weight).sum::<f64>();
+        if weighting.weights.iter().all(|(name, _)| !name.eq_ignore_ascii_case(RELEVANCE)) {
+            terms.extend(self.relevance(sum(&terms), tests)?);
+        }
+        let total = sum(&terms);
+        terms.iter_mut().for_each(|term| term.weight /= total);
+        Ok((terms, missing))
+    }
+
+    /// A change that was described must count, even where no weight says how much.
+    fn relevance(&self, weight: f64, tests: &[TestId]) -> Result<Option<Term>> {
+        let scores = self.criteria.setting.change.as_ref().map(|_| self.criteria.scores(RELEVANCE, tests));
+        let Some(Scores::Known(values)) = scores.transpose()? else { return Ok(None) };
+        Ok(Some(Term { name: RELEVANCE.into(), weight, values }))
+    }
+
+    fn signals(&self, learner: &Learner, tests: &[TestId]) -> Result<Vec<Term>> {
+        let signals: Vec<_> = tests.iter().map(|&test| learner.signals(self.past(), test)).collect();
+        let term = |at: usize| Term {
+            name: SIGNALS[at].name.into(),
+            weight: learner.weights[at],
+            values: signals.iter().map(|signals| signals[at]).collect(),
+        };
+        let mut terms: Vec<Term> = (0..SIGNALS.len()).map(term).collect();
+        terms.extend(self.relevance(RELEVANCE_WEIGHT, tests)?);
+        for Term { values, .. } in &mut terms {
+            let mean = values.iter().sum::<f64>() / values.len() as f64;
+            values.iter_mut().for_each(|value| *value -= mean);
+        }
+        Ok(terms)
+    }
+}
+
+/// Places in order of falling score, or of falling score for cost. Ties stay as they are.
+pub(super) fn best_first(scores: &[f64], costs: Option<&[f64]>) -> Vec<usize> {
+    // A test too short for the clock is not infinitely good.
+    let least = costs.map_or(0.0, |costs| 1e-4 * costs.iter().sum::<f64>() / costs.len() as f64).max(1e-30);
+    let keys: Vec<f64> =
+        (0..scores.len()).map(|at| scores[at] / costs.map_or(1.0, |costs| costs[at].max(least))).collect();
+    let mut order: Vec<usize> = (0..scores.len()).collect();
+    order.sort_by(|&a, &b| keys[b].total_cmp(&keys[a]));
+    order
+}

@@ -1,0 +1,153 @@
+//! Gathers executions from tables, stores and histories. Threads fill parts, which are joined in input order.
+
+use super::{Cycle, Execution, Results, cycles};
+use crate::error::Fault;
+use crate::history::{History, Run, Status};
+use crate::{Cost, CostUnit, CycleId, Id, Names, TestId};
+
+/// An execution as its source spells it.
+pub(crate) struct Entry<'a> {
+    pub test: &'a str,
+    pub cycle: Option<&'a str>,
+    pub defects: Option<&'a str>,
+    pub time: Option<i64>,
+    pub cost: Option<Cost>,
+    pub status: Status,
+    pub has_seed: bool,
+}
+
+pub(crate) struct Builder {
+    results: Results,
+    cycle_names: Names<CycleId>,
+    /// By cycle.
+    named: Vec<Vec<Execution>>,
+    unnamed: Vec<Execution>,
+    source: u16,
+}
+
+/// Executions on their way into a builder, which must not change until they have joined it.
+#[derive(Default)]
+pub(crate) struct Part {
+    executions: Vec<(Option<CycleId>, Execution)>,
+    tests: NewNames<TestId>,
+    cycles: NewNames<CycleId>,
+    defects: NewNames<u32>,
+    cost_unit: Option<CostUnit>,
+}
+
+/// The names that were not known yet. Their ids follow the `known` ones.
+#[derive(Default)]
+struct NewNames<I> {
+    known: usize,
+    names: Names<I>,
+}
+
+impl<I: Id> NewNames<I> {
+    #[inline]
+    fn id(&mut self, known: &Names<I>, name: &str) -> I {
+        self.known = known.len();
+        known.find(name).unwrap_or_else(|| I::at(self.known + self.names.intern(name).index()))
+    }
+
+    /// Makes the names known, and returns what turns an id of [`Self::id`] into its final one.
+    fn settle(self, known: &mut Names<I>) -> impl Fn(I) -> I + use<I> {
+        let ids: Vec<I> = self.names.iter().map(|(_, name)| known.intern(name)).collect();
+        move |id| id.index().checked_sub(self.known).map_or(id, |new| ids[new])
+    }
+}
+
+impl Part {
+    #[inline]
+    pub fn add(&mut self, builder: &Builder, entry: Entry) -> Result<(), &'static str> {
+        let test = self.tests.id(&builder.results.tests, entry.test);
+        if entry.status == Status::Skipped {
+            return Ok(());
+        }
+        let execution = Execution {
+            test,
+            status: entry.status,
+            cost: entry.cost.map_or(Ok(f64::NAN), |cost| cost.in_common(&mut self.cost_unit))?,
+            time: entry.time.map_or(0, |time| time.clamp(1, u32::MAX.into()) as u32),
+            defects: entry.defects.map_or(0, |list| self.defects.id(&builder.results.defect_lists, list)),
+            source: builder.source,
+            has_seed: entry.has_seed,
+        };
+        self.executions.push((entry.cycle.map(|cycle| self.cycles.id(&builder.cycle_names, cycle)), execution));
+        Ok(())
+    }
+}
+
+impl Builder {
+    pub fn new() -> Self {
+        let mut results = Results::default();
+        results.defect_lists.intern("");
+        Self { results, cycle_names: Names::default(), named: Vec::new(), unnamed: Vec::new(), source: 0 }
+    }
+
+    /// What follows comes from another file.
+    pub fn next_source(&mut self) {
+        self.source = self.source.wrapping_add(1);
+    }
+
+    /// Takes out the executions of the last file.
+    pub fn drop_source(&mut self) {
+        for executions in self.named.iter_mut().chain([&mut self.unnamed]) {
+            while executions.pop_if(|execution| execution.source == self.source).is_some() {}
+        }
+    }
+
+    pub fn join(&mut self, part: Part) -> Result<(), Fault> {
+        let one = part.cost_unit.map(|unit| Cost { amount: 1.0, unit });
+        let scale = one.map_or(Ok(1.0), |one| one.in_common(&mut self.results.cost_unit))?;
+        let test = part.tests.settle(&mut self.results.tests);
+        let defects = part.defects.settle(&mut self.results.defect_lists);
+        let cycle = part.cycles.settle(&mut self.cycle_names);
+        self.named.resize_with(self.cycle_names.len(), Vec::new);
+        for (named, mut execution) in part.executions {
+            (execution.test, execution.cost) = (test(execution.test), scale * execution.cost);
+            if execution.defects != 0 {
+                execution.defects = defects(execution.defects);
+            }
+            named.map_or(&mut self.unnamed, |named| &mut self.named[cycle(named).index()]).push(execution);
+        }
+        Ok(())
+    }
+
+    /// Gives a test a cost of its own.
+    pub fn state_cost(&mut self, test: &str, cost: Cost) -> Result<(), Fault> {
+        let test = self.results.add_test(test);
+        Ok(self.results.state_cost(test, cost)?)
+    }
+
+    pub fn add_history(&mut self, history: &History) -> Result<(), Fault> {
+        let cost = |amount| Cost { amount, unit: history.cost_unit().unwrap_or(CostUnit::Plain) };
+        let mut runs: Vec<&Run> = history.runs().iter().collect();
+        runs.sort_by_key(|run| run.recency);
+        let mut part = Part::default();
+        for run in runs {
+            let entry = Entry {
+                test: &history.tests()[run.test],
+                cycle: run.cycle.map(|cycle| &history.cycles()[cycle]),
+                defects: run.defects.as_deref(),
+                time: run.time,
+                cost: run.cost.map(cost),
+                status: run.status,
+                has_seed: run.seed.is_some(),
+            };
+            part.add(self, entry)?;
+        }
+        self.join(part)?;
+        history.stated_costs().try_for_each(|(test, amount)| self.state_cost(&history.tests()[test], cost(amount)))
+    }
+
+    /// The results, and the number of executions that were in two files and are counted once.
+    pub fn finish(mut self) -> (Results, usize) {
+        let named = self.named.iter_mut().map(|executions| cycles::drop_copies(executions, true)).sum::<usize>();
+        let copies = named + cycles::drop_copies(&mut self.unnamed, false);
+        let name = |((_, name), executions): ((_, &str), _)| Cycle { name: Some(name.to_owned()), executions };
+        let mut cycles: Vec<Cycle> = self.cycle_names.iter().zip(self.named).map(name).collect();
+        cycles.retain(|cycle| !cycle.executions.is_empty());
+        cycles.extend(cycles::infer(self.unnamed, self.results.tests.len()));
+        (Results { cycles: cycles::oldest_first(cycles), ..self.results }, copies)
+    }
+}
