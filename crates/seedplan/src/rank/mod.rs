@@ -17,6 +17,7 @@
 
 mod criteria;
 mod knapsack;
+mod neighbours;
 mod past;
 mod prefixes;
 mod relevance;

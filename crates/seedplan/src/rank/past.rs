@@ -39,8 +39,8 @@ pub struct Track {
     pub(super) is_open: bool,
     /// A fast-decaying sum of that.
     pub(super) unresolved: f64,
-    /// The share of the tests that passed in its last cycle, if it failed there.
-    pub(super) alone: f64,
+    /// The share of the tests that failed in its last cycle.
+    pub(super) last_rate: f64,
     /// A decayed sum of how much more it failed than the other tests of its cycles.
     pub(super) surprise: f64,
     cost: f64,
@@ -210,7 +210,7 @@ impl Track {
         self.surprise += DECAY * (failed - rate - self.surprise);
         self.is_open = outcome.is_open;
         self.unresolved = flushed(0.5 * (self.unresolved + f64::from(outcome.is_open)));
-        self.alone = failed * (1.0 - rate);
+        self.last_rate = rate;
         if let Some(cost) = outcome.cost() {
             self.costed_cycles += 1;
             self.cost += (cost - self.cost) / f64::from(self.costed_cycles.min(COST_MEMORY));

@@ -7,10 +7,10 @@
 use std::array::from_fn;
 use std::collections::VecDeque;
 
+use super::neighbours::Neighbours;
 use super::past::{Outcome, Past};
-use crate::names::natural_key;
+use crate::TestId;
 use crate::results::Cycle;
-use crate::{Id, TestId};
 
 /// Something in a test's record that may foretell a failure.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,7 @@ pub struct Signal {
     prior: f64,
 }
 
-const COUNT: usize = 9;
+const COUNT: usize = 11;
 type Vector = [f64; COUNT];
 
 /// The signals, in the order of [`Learner::signals`].
@@ -40,20 +40,20 @@ pub const SIGNALS: [Signal; COUNT] = [
         low: "no lone failure last time",
         prior: 0.4,
     },
+    Signal { name: "passed_alone", high: "last passed where many failed", low: "no lone pass last time", prior: 0.0 },
     Signal { name: "never_run", high: "never ran", low: "has run before", prior: 0.4 },
     Signal { name: "idle", high: "has not run for long", low: "ran recently", prior: 0.0 },
     Signal { name: "duration", high: "runs long", low: "runs short", prior: 0.0 },
-    Signal { name: "neighbours", high: "similar names fail", low: "similar names pass", prior: 0.5 },
+    Signal { name: "neighbours", high: "the nearest names fail", low: "the nearest names pass", prior: 0.3 },
+    Signal { name: "area", high: "similar names fail", low: "similar names pass", prior: 0.5 },
 ];
 
 /// How many of the newest failing cycles are learned from.
 pub(super) const LESSONS: usize = 400;
 /// How many of a cycle's failing tests stand for them all, and as many of its passing tests.
 const SAMPLE: usize = 500;
-/// Tests are put in order of name, and cut into blocks of this many.
-const BLOCK: usize = 32;
-/// What a block counts for a test that is so many blocks away.
-const NEARNESS: [f64; 5] = [0.85, 0.61, 0.37, 0.22, 0.14];
+/// How firmly each weight is held to its prior: one over the variance of a normal distribution.
+const FIRMNESS: f64 = 0.5;
 
 /// Who failed in one cycle.
 struct Lesson {
@@ -67,21 +67,13 @@ struct Lesson {
 pub(super) struct Learner {
     pub weights: Vector,
     lessons: VecDeque<Lesson>,
-    /// By test: its block.
-    blocks: Vec<u32>,
-    /// By block: the sums of its tests' `surprise` and `known`.
-    sums: Vec<(f64, f64)>,
+    neighbours: Neighbours,
 }
 
 impl Learner {
     pub fn new(past: &Past) -> Self {
-        let names = past.results.tests();
-        let mut order: Vec<TestId> = names.ids().collect();
-        order.sort_by_cached_key(|&test| natural_key(&names[test]));
-        let mut blocks = vec![0; names.len()];
-        order.iter().enumerate().for_each(|(place, test)| blocks[test.index()] = (place / BLOCK) as u32);
-        let (weights, sums) = (SIGNALS.map(|signal| signal.prior), vec![(0.0, 0.0); names.len().div_ceil(BLOCK)]);
-        Self { weights, lessons: VecDeque::new(), blocks, sums }
+        let (weights, neighbours) = (SIGNALS.map(|signal| signal.prior), Neighbours::new(past.results.tests()));
+        Self { weights, lessons: VecDeque::new(), neighbours }
     }
 
     /// The number of cycles that the weights are fitted to.
@@ -94,44 +86,28 @@ impl Learner {
         let (track, base) = (past.track(test), past.base_rate());
         let log_odds = |rate: f64| (rate / (1.0 - rate)).ln();
         let rate = (f64::from(track.failing_cycles) + base) / f64::from(track.cycles + 1);
-        let idle = past.cycles - track.last_cycle;
+        let (idle, failed_last) = (past.cycles - track.last_cycle, f64::from(track.verdicts & 1));
         let duration = past.cost(test).zip(past.usual_cost()).map(|(cost, usual)| (cost / usual).clamp(1e-3, 1e3));
         [
             past.decayed_rate(test),
             0.5 * (log_odds(rate) - log_odds(base)),
             track.unresolved + base * 0.5_f64.powi(track.cycles.min(64) as i32),
             f64::from(track.is_open && idle == 0),
-            track.alone,
+            failed_last * (1.0 - track.last_rate),
+            (1.0 - failed_last) * track.last_rate,
             f64::from(track.cycles == 0),
             if track.cycles == 0 { 0.0 } else { 0.5 * f64::from(idle).ln_1p() },
             duration.map_or(0.0, |duration| 0.5 * duration.ln()),
-            2.0 * (1.0 - track.known) * self.surprise_near(past, test),
+            // Other tests' records matter less as a test gains its own.
+            2.0 * (1.0 - track.known) * self.neighbours.nearest(test),
+            2.0 * (1.0 - track.known) * self.neighbours.area(test),
         ]
-    }
-
-    /// How much more than others the tests with nearby names have failed. Those mostly test the same part.
-    fn surprise_near(&self, past: &Past, test: TestId) -> f64 {
-        let (own, track) = (self.blocks[test.index()] as usize, past.track(test));
-        let (mut surprise, mut known) = (-NEARNESS[0] * track.surprise, -NEARNESS[0] * track.known);
-        for block in own.saturating_sub(NEARNESS.len() - 1)..self.sums.len().min(own + NEARNESS.len()) {
-            surprise += NEARNESS[block.abs_diff(own)] * self.sums[block].0;
-            known += NEARNESS[block.abs_diff(own)] * self.sums[block].1;
-        }
-        surprise / (known + 0.3)
     }
 
     /// Moves `past` beyond a cycle.
     pub fn take(&mut self, past: &mut Past, cycle: &Cycle, outcomes: &[Outcome]) {
-        self.add_to_blocks(past, outcomes, -1.0);
         past.take(cycle, outcomes);
-        self.add_to_blocks(past, outcomes, 1.0);
-    }
-
-    fn add_to_blocks(&mut self, past: &Past, outcomes: &[Outcome], sign: f64) {
-        for &Outcome { test, .. } in outcomes {
-            let (sums, track) = (&mut self.sums[self.blocks[test.index()] as usize], past.track(test));
-            *sums = (sums.0 + sign * track.surprise, sums.1 + sign * track.known);
-        }
+        outcomes.iter().for_each(|outcome| self.neighbours.update(outcome.test, past.track(outcome.test)));
     }
 
     /// Notes who failed in the cycle that follows `past`.
@@ -156,7 +132,7 @@ impl Learner {
         self.lessons.push_back(Lesson { tests, failing, weight: outcomes.len() as f64 / (outcomes.len() + 3) as f64 });
     }
 
-    /// Newton's method, with a standard normal prior around each signal's own weight.
+    /// Newton's method, from the weights so far.
     pub fn fit(&mut self) {
         let (mut loss, mut gradient, mut hessian) = self.loss_at(&self.weights);
         for _ in 0..50 {
@@ -181,9 +157,9 @@ impl Learner {
 
     /// The negative log posterior, with its gradient and its Hessian.
     fn loss_at(&self, weights: &Vector) -> (f64, Vector, [Vector; COUNT]) {
-        let mut gradient: Vector = from_fn(|at| weights[at] - SIGNALS[at].prior);
-        let mut loss = 0.5 * dot(&gradient, &gradient);
-        let mut hessian: [Vector; COUNT] = from_fn(|row| from_fn(|column| f64::from(row == column)));
+        let mut gradient: Vector = from_fn(|at| FIRMNESS * (weights[at] - SIGNALS[at].prior));
+        let mut loss = 0.5 * dot(&gradient, &gradient) / FIRMNESS;
+        let mut hessian: [Vector; COUNT] = from_fn(|row| from_fn(|column| FIRMNESS * f64::from(row == column)));
         for Lesson { tests, failing, weight } in &self.lessons {
             // Signals are taken from those of the failures, which keeps the sums small.
             let (mut total, mut first, mut second) = (0.0, [0.0; COUNT], [[0.0; COUNT]; COUNT]);
