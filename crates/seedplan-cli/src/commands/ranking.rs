@@ -166,7 +166,7 @@ impl<'a> Standings<'a> {
         };
         let share = self.expected_share_of_failures.filter(|_| !self.remainder.is_empty());
         let share = share
-            .map_or(String::new(), |share| format!("\nExpect about {} of the failures among them.", percent(share)));
+            .map_or(String::new(), |share| format!("\nExpect about {:.0}% of the failures among them.", 100.0 * share));
         format!("Selected {} of {all} by {by}.{cost}{share}", number(self.tests.len() as f64, 0))
     }
 

@@ -110,6 +110,19 @@ fn junit_files_make_a_cycle_each() {
 }
 
 #[test]
+fn a_sheet_may_have_a_column_for_each_cycle() {
+    let sheet = "Test,Level,Notes,Nov 26,Dec 26,Jan 27\na,1,ok,,Pass,Blocked\nb,2,slow,Pass,Pass,FAIL\nc,3,odd,Fail,Pass,Pass\n";
+    let sandbox = Sandbox::with(&[("grid.csv", sheet), ("typo.csv", &sheet.replace("Pass,FAIL", "Pas,FAIL"))]);
+    let answer = sandbox.json("rank grid.csv --weights regression_level=1");
+    assert_eq!(each(&answer, "verdicts"), [".", "..F", "F.."]);
+    assert_eq!(sandbox.json("backtest grid.csv")["cycles"], 1);
+    sandbox.fails(2, "rank typo.csv", &["typo.csv:3", "`Pas`", "Dec 26"]);
+    sandbox.write("dated.csv", "test,25/02/2026,03/02/2026\na,passed,failed\n");
+    let answer = sandbox.json("rank dated.csv");
+    assert_eq!([each(&answer, "verdicts"), each(&answer, "last_run")], [["F."], ["2026-02-25"]]);
+}
+
+#[test]
 fn a_sheet_of_sums_needs_no_results() {
     let sheet = "test,executions,failures,defects,last run\na,4,1,1,2026-03-30\nb,2,2,4,2026-03-21\nc,0,0,0,never\n";
     let answer = Sandbox::with(&[("sums.csv", sheet)]).json("rank sums.csv --now 2026-03-31");

@@ -75,7 +75,8 @@ pub fn results(
     let (mut results, copies) = builder.finish();
     let with_history = results.tests().len();
     tables.retain(|(path, _)| bad.iter().all(|file| file.path != *path));
-    describe.read(&tables, &options.tables, &mut results)?;
+    // Without its catalogue a ranking would be another, so this is no bad file to skip.
+    describe.read(&tables, &options.tables, &mut results).map_err(|file| Error::Invalid(file.to_string()))?;
     check(&results, with_history, &bad)?;
     left_out.skipped.extend(bad);
     Ok(ResultsReading { results, left_out, copies })
@@ -83,7 +84,7 @@ pub fn results(
 
 impl Describe {
     /// Catalogues come last, so that they overrule what results say in passing.
-    fn read(&self, tables: &[(PathBuf, bool)], options: &TableOptions, results: &mut Results) -> Result<()> {
+    fn read(&self, tables: &[(PathBuf, bool)], options: &TableOptions, results: &mut Results) -> Result<(), BadFile> {
         let mut read = |path: &Path, options: &TableOptions, wanted| {
             table::read_catalogue(path, options, wanted, results).map_err(|fault| fault.in_file(path))
         };
@@ -103,7 +104,7 @@ impl Describe {
             if !read(path, &options, Wanted::WithoutStatus)? && !read(path, &options, Wanted::Any)? {
                 let problem =
                     "not a table whose header has a `test` column; add one, or name it with --column test=NAME";
-                return Err(Fault::from(problem).in_file(path).into());
+                return Err(Fault::from(problem).in_file(path));
             }
         }
         Ok(())

@@ -40,13 +40,21 @@ pub(crate) struct Part {
 struct NewNames<I> {
     known: usize,
     names: Names<I>,
+    /// The last id, and whether it followed the one before.
+    last: Option<(I, bool)>,
 }
 
 impl<I: Id> NewNames<I> {
     #[inline]
     fn id(&mut self, known: &Names<I>, name: &str) -> I {
         self.known = known.len();
-        known.find(name).unwrap_or_else(|| I::at(self.known + self.names.intern(name).index()))
+        // Cycles mostly list their tests in one order, and a guess spares the hash table's cache misses.
+        let next = self.last.map(|(last, in_step)| (I::at(last.index() + 1), in_step));
+        let guess = next.filter(|&(next, in_step)| in_step && next.index() < known.len() && known[next] == *name);
+        let id = (guess.map(|(next, _)| next).or_else(|| known.find(name)))
+            .unwrap_or_else(|| I::at(self.known + self.names.intern(name).index()));
+        self.last = Some((id, next.is_some_and(|(next, _)| next.index() == id.index())));
+        id
     }
 
     /// Makes the names known, and returns what turns an id of [`Self::id`] into its final one.
@@ -57,6 +65,15 @@ impl<I: Id> NewNames<I> {
 }
 
 impl Part {
+    /// Gives a cycle its place in input order before any of its executions.
+    pub fn add_cycle(&mut self, builder: &Builder, name: &str) {
+        self.cycles.id(&builder.cycle_names, name);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tests.last.is_none()
+    }
+
     #[inline]
     pub fn add(&mut self, builder: &Builder, entry: Entry) -> Result<(), &'static str> {
         let test = self.tests.id(&builder.results.tests, entry.test);

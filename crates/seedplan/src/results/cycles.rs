@@ -67,11 +67,12 @@ fn by_time(executions: &[Execution], tests: usize) -> Vec<Vec<Execution>> {
     cycles
 }
 
-/// Dates decide, where every cycle has one; then numbers, where every name has one; then input order.
+/// Dates decide, where every cycle has one; then numbers, where the names differ in nothing else; then input order.
 pub(super) fn oldest_first(mut cycles: Vec<Cycle>) -> Vec<Cycle> {
     let dated = cycles.iter().all(|cycle| cycle.executions.iter().any(|execution| execution.time().is_some()));
-    let is_numbered = |name: &String| name.contains(|c: char| c.is_ascii_digit());
-    let numbered = cycles.iter().all(|cycle| cycle.name.as_ref().is_some_and(is_numbered));
+    let words =
+        |cycle: &Cycle| cycle.name.as_ref().map(|name| name.replace(|c: char| c.is_ascii_digit() || c == '.', ""));
+    let numbered = cycles.windows(2).all(|pair| words(&pair[0]) == words(&pair[1]));
     cycles.sort_by_cached_key(|cycle| {
         (cycle.start().filter(|_| dated), cycle.name.as_deref().filter(|_| numbered).map(natural_key))
     });

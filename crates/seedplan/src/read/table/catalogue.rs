@@ -90,7 +90,7 @@ pub(super) fn read(table: Table, path: &Path, of_results: bool, results: &mut Re
         for block in blocks {
             let mut lines = block.lines();
             block.rows(|row, offset| {
-                if !header.is_data(row, 1)? {
+                if !header.is_data(row, 2)? {
                     return Ok(());
                 }
                 let test = match current.filter(|_| has_steps && row.cell(names).is_empty()) {

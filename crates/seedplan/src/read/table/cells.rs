@@ -80,7 +80,7 @@ impl Numbers {
     pub fn signed(self, text: &str) -> Result<f64, Complaint> {
         let (sign, text) = text.strip_prefix(['-', '−']).map_or((1.0, text), |rest| (-1.0, rest));
         let (whole, text) = text.strip_suffix('%').map_or((1.0, text), |rest| (100.0, rest.trim_end()));
-        Ok(sign * self.amount(text)? / whole)
+        Ok(sign * self.read(text, |value| value.abs() <= Cost::MAX, "is not a number; correct it")? / whole)
     }
 
     /// A number in the column's `unit`, or a duration.

@@ -4,6 +4,7 @@ mod catalogue;
 mod cells;
 mod columns;
 mod dates;
+mod grid;
 mod header;
 mod lists;
 mod long;
@@ -110,7 +111,8 @@ impl Table {
 
     /// The order of day and month, where some dates have only one reading and these agree.
     fn shown_order(mut self) -> Option<DayOrder> {
-        let mut shown = Vec::new();
+        let mut shown: Vec<_> =
+            self.header.columns.names.iter().filter_map(|name| dates::order_shown_by(name)).collect();
         while let blocks @ [_, ..] = &self.records.wave().ok()?[..] {
             for block in blocks {
                 let note = |row: Row, _| {
@@ -121,7 +123,7 @@ impl Table {
                 shown.dedup();
             }
         }
-        shown.first().copied().filter(|_| shown.len() == 1)
+        shown.first().copied().filter(|first| shown.iter().all(|order| order == first))
     }
 
     fn shape(&self) -> Shape {
@@ -224,12 +226,20 @@ pub(super) fn read(source: Source, options: &TableOptions, expected: bool) -> Re
 pub(super) fn shape_of(path: &Path, options: &TableOptions) -> Option<(Shape, bool)> {
     let open = |wanted| Table::open_wanted(Source::open(path).ok()?, options, wanted, " ").ok();
     let table = open(Wanted::WithStatus)?.or_else(|| open(Wanted::Any)?)?;
-    Some((table.shape(), table.header.columns.has(Role::Status)))
+    Some(match table.shape() {
+        shape if table.header.columns.has(Role::Status) => (shape, true),
+        Shape::Probabilities if !grid::verdict_columns(table, 1).ok()?.is_empty() => (Shape::Results, true),
+        shape => (shape, false),
+    })
 }
 
 pub(super) fn read_results(path: &Path, options: &TableOptions, builder: &mut Builder) -> Result<(), Fault> {
-    let table = Table::open_wanted(Source::open(path)?, options, Wanted::WithStatus, " ")?;
-    table.map_or(Ok(()), |table| results::read(table, builder))
+    let open = |wanted| Table::open_wanted(Source::open(path)?, options, wanted, " ");
+    if let Some(table) = open(Wanted::WithStatus)? {
+        return results::read(table, builder);
+    }
+    let (Some(first), Some(again)) = (open(Wanted::Any)?, open(Wanted::Any)?) else { return Ok(()) };
+    grid::read(again, &grid::verdict_columns(first, usize::MAX)?, builder)
 }
 
 /// Returns whether the file has such a table.

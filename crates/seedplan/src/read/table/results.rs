@@ -10,18 +10,23 @@ use crate::history::Status;
 use crate::results::{Builder, Entry, Part};
 
 pub(super) fn read(Table { header, mut records }: Table, builder: &mut Builder) -> Result<(), Fault> {
+    let mut has_rows = false;
     while let blocks @ [_, ..] = &records.wave()?[..] {
         let parts: Vec<_> = blocks.par_iter().map(|block| part_of(block, &header, builder)).collect();
-        parts.into_iter().try_for_each(|part| builder.join(part?))?;
+        for part in parts {
+            let part = part?;
+            has_rows |= !part.is_empty();
+            builder.join(part)?;
+        }
     }
-    Ok(())
+    if has_rows { Ok(()) } else { Err(super::NO_ROWS.into()) }
 }
 
 fn part_of(block: &Block, header: &Header, builder: &Builder) -> Result<Part, Fault> {
     let [test, seed, cost, status, cycle, date] = header.labels;
     let (mut part, mut statuses, mut dates) = (Part::default(), Memo::default(), Memo::default());
     block.rows(|row, _| {
-        if !header.is_data(row, 1)? {
+        if !header.is_data(row, 2)? {
             return Ok(());
         }
         let status = header.optional(row, status, |text| statuses.get(text, || header.status(text)))?;
