@@ -99,7 +99,9 @@ impl Notes {
     /// Notes the first two tests whose names differ only in letter case.
     pub fn add_namesakes(&mut self, tests: &Names<TestId>) {
         let mut spellings = std::collections::HashMap::new();
-        let mut pairs = tests.iter().filter_map(|(_, name)| Some((spellings.insert(name.to_lowercase(), name)?, name)));
+        // A parameter in brackets is data, whose case is meant.
+        let names = tests.iter().map(|(_, name)| name).filter(|name| !name.ends_with(']'));
+        let mut pairs = names.filter_map(|name| Some((spellings.insert(name.to_lowercase(), name)?, name)));
         if let Some((one, other)) = pairs.next() {
             self.add(format!("`{one}` and `{other}` differ only in letter case, and count as two tests"));
         }

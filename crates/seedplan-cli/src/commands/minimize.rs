@@ -49,6 +49,9 @@ pub struct Args {
     /// Failed runs must stay too
     #[arg(long, help_heading = "Each test")]
     keep_failed: bool,
+    /// Runs that passed without leaving coverage must stay too
+    #[arg(long, help_heading = "Each test")]
+    keep_unmeasured: bool,
     /// Keep or drop all the runs of a test together; --runs then counts tests
     #[arg(long, help_heading = "Each test")]
     whole_tests: bool,
@@ -96,8 +99,8 @@ pub fn run(args: &Args) -> Result<()> {
     if input.history.tests().iter().any(|(_, test)| test.ends_with(".coverage")) {
         bail!("the .coverage file does not say which test covered what; run pytest with --cov-context=test");
     }
-    let Args { whole_tests, keep_failed, include_outdated, .. } = *args;
-    let rules = Rules { whole_tests, keep: args.keep.clone(), keep_failed, include_outdated };
+    let Args { whole_tests, keep_failed, keep_unmeasured, include_outdated, .. } = *args;
+    let rules = Rules { whole_tests, keep: args.keep.clone(), keep_failed, keep_unmeasured, include_outdated };
     let suite = Suite::new(&input.history, &input.selection, &rules)?;
     let request = args.request(&input, &suite)?;
     let (minimized, interrupted) = watched(|watch| {

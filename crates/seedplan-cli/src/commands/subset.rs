@@ -194,7 +194,8 @@ impl<'a> Subset<'a> {
             let (runs, first) = (counted(missing.len(), noun), missing.first()?.joined(":"));
             Some(format!("the list leaves out {runs}, such as {first}, that may not be redundant; {flag} adds them"))
         };
-        let apart = [(&self.failed, "failed run", "--keep-failed"), (&self.unmeasured, "unmeasured run", "--keep")];
+        let apart =
+            [(&self.failed, "failed run", "--keep-failed"), (&self.unmeasured, "unmeasured run", "--keep-unmeasured")];
         apart.into_iter().filter_map(warn).collect()
     }
 

@@ -12,6 +12,9 @@ use crate::input::InputArgs;
 use crate::output::{self, Answer, OutputArgs};
 use crate::text::{self, counted, number, percent};
 
+/// A software suite has thousands, which would scroll the answer away.
+const SHOWN_TESTS: usize = 100;
+
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seedplan summary regression/")]
 pub struct Args {
@@ -140,7 +143,10 @@ impl Answer for Overview<'_> {
             vec![test.test.into(), count(test.executions), count(test.failed), count(test.covered), cost]
         };
         let headings = ["test", ">runs", ">failed", ">covered", self.costs.heading(">mean cost")];
-        paragraphs.push(text::table(&headings, self.tests.iter().map(row)));
+        paragraphs.push(text::table(&headings, self.tests.iter().take(SHOWN_TESTS).map(row)));
+        if self.tests.len() > SHOWN_TESTS {
+            paragraphs.push(format!("And {} more: --csv lists them all.", count(self.tests.len() - SHOWN_TESTS)));
+        }
         paragraphs.extend(self.costs.remark());
         paragraphs
     }

@@ -108,6 +108,7 @@ fn failed_and_unmeasured_runs_are_never_called_redundant() {
         ("--include-failed", "bug:1", "good:1"),
         ("--keep-failed", "good:1 bug:1 bug:2", ""),
         ("--keep bl*", "good:1 blind:1", ""),
+        ("--keep-unmeasured", "good:1 blind:1", ""),
     ] {
         let answer = sandbox.json(&format!("minimize runs.csv results.csv {flags}"));
         let lists = ["keep", "drop", "failed", "unmeasured"].map(|list| names(&answer, list));

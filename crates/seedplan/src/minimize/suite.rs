@@ -19,6 +19,8 @@ pub struct Rules {
     pub keep: Vec<String>,
     /// Whether failed runs must stay.
     pub keep_failed: bool,
+    /// Whether runs that passed without leaving coverage must stay.
+    pub keep_unmeasured: bool,
     /// Whether runs count that a later cycle has made obsolete.
     pub include_outdated: bool,
 }
@@ -172,11 +174,12 @@ struct Pins<'a> {
     tests: HashSet<TestId>,
     runs: HashSet<(TestId, Option<&'a str>)>,
     failed: bool,
+    unmeasured: bool,
 }
 
 impl<'a> Pins<'a> {
     fn new(history: &'a History, rules: &Rules) -> Result<Self> {
-        let mut pins = Self { failed: rules.keep_failed, ..Self::default() };
+        let mut pins = Self { failed: rules.keep_failed, unmeasured: rules.keep_unmeasured, ..Self::default() };
         for pattern in &rules.keep {
             let tests = names_matching(history.tests(), pattern)?;
             // Test ids may hold colons, so `test:seed` is only the second reading.
@@ -198,6 +201,7 @@ impl<'a> Pins<'a> {
 
     fn holds(&self, run: &'a Run) -> bool {
         (self.failed && run.status == Status::Failed)
+            || (self.unmeasured && run.status != Status::Failed && run.coverage.is_none())
             || self.tests.contains(&run.test)
             || self.runs.contains(&(run.test, run.seed.as_deref()))
     }
