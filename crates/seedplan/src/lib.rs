@@ -2,7 +2,31 @@
 //!
 //! Data flows one way. [`read`] turns files into a [`History`](history::History), a [`Selection`] says what in it
 //! counts, [`estimate`] turns that into a [`Model`] of hit probabilities, and [`plan`] spends a budget on the model.
-//! Nothing here prints or exits.
+//! Nothing here prints or exits. The `seedplan` command is in the crate `seedplan-cli`.
+//!
+//! # From files to a plan
+//!
+//! ```
+//! use seedplan::estimate::{Estimator, estimate};
+//! use seedplan::plan::{Request, plan};
+//! use seedplan::read::{ReadOptions, read};
+//! use seedplan::{Filter, Id, Selection, watch::Watch};
+//!
+//! // Any mix of coverage files, tables and folders of runs.
+//! let watch = Watch::default();
+//! let history = read(&["examples/runs.csv"], &ReadOptions::default(), &watch)?.history;
+//! let selection = Selection::new(&history, &Filter::default())?;
+//! let model = estimate(&history, &selection, Estimator::default())?;
+//! let best = plan(&model, &Request { cost: Some(40.0), ..Request::default() }, &watch)?;
+//!
+//! for (test, name) in history.tests().iter() {
+//!     println!("{name} gets {} seeds", best.runs[test.index()]);
+//! }
+//! assert!(best.cost <= 40.0 && best.expected > 5.0);
+//! # Ok::<(), seedplan::Error>(())
+//! ```
+//!
+//! # From probabilities of your own
 //!
 //! ```
 //! use seedplan::plan::{Request, plan};
@@ -15,6 +39,28 @@
 //! assert!(best.optimal);
 //! # Ok::<(), seedplan::Error>(())
 //! ```
+//!
+//! # Where to go next
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Score the plan that you run today | [`Model::expected`], [`outlook`] |
+//! | See coverage against budget, or judge plans on held-out runs | [`curve`], [`backtest`] |
+//! | Keep the exact runs that hold all coverage | [`minimize`], or [`cover`] for a plain set cover |
+//! | Read a flow's test list, and write new counts into it | [`testlist::TestList`] |
+//! | Choose each next run for a launcher of your own | [`policy::Pilot`], and [`simulate`] to compare policies |
+//! | Run a regression on one machine or on Slurm | `run`, on Unix |
+//! | Keep history between regressions | [`store`] |
+//!
+//! The programs `plan`, `minimize` and `steer` in `examples/` run with `cargo run --example NAME`.
+//!
+//! # Conventions
+//!
+//! - Tests, runs and points are typed indices, such as [`TestId`]. [`Names`] gives their names, and [`Id::index`] their
+//!   place in a list such as a plan's `runs`.
+//! - Long work takes a [`Watch`](watch::Watch), through which another thread sees its progress or cancels it.
+//! - Work is spread over rayon's current pool, and the answer does not depend on the number of threads.
+//! - An [`Error`] is written for the user, and names the file, the line, the value and the remedy.
 
 pub mod backtest;
 mod cost;

@@ -142,7 +142,7 @@ impl<'a> SettingsFile<'a> {
         let may_be_pairs = flag.get_value_names().is_some_and(|names| names == ["FILE|PAIRS"]);
         let is_path = match flag.get_value_hint() {
             ValueHint::AnyPath | ValueHint::FilePath | ValueHint::DirPath => !value.is_empty(),
-            _ => may_be_pairs && (path.exists() || !value.contains('=')),
+            _ => may_be_pairs && (path.exists() || path.extension().is_some() && !value.contains('=')),
         };
         match is_path {
             true if path.to_string_lossy().starts_with('-') => Path::new(".").join(path).into(),

@@ -31,6 +31,8 @@ const TYPED_ONLY: &[&str] = &[
     "output",
     "remove",
     "resume",
+    "save",
+    "smt2",
     "write-tests",
 ];
 

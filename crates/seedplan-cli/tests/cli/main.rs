@@ -5,6 +5,8 @@ mod evidence;
 mod examples;
 mod flows;
 mod folders;
+#[cfg(unix)]
+mod guides;
 mod hardware;
 mod hostile;
 #[cfg(unix)]
