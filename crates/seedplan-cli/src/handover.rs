@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use seedplan::script::Template;
@@ -11,7 +11,7 @@ use seedplan::testlist::Rewritten;
 
 use crate::input::Input;
 use crate::listed::Listed;
-use crate::output::{self, OutputArgs, protect};
+use crate::output::{self, OutputArgs, protect, resolved};
 use crate::text::counted;
 
 #[derive(clap::Args)]
@@ -133,11 +133,4 @@ fn check_replaceable(Rewritten { path, before, .. }: &Rewritten) -> Result<()> {
     ensure!(!metadata.permissions().readonly(), "{name} is read-only; make it writable, or use --write-tests");
     ensure!(fs::read(path).is_ok_and(|now| now == *before), "{name} has changed since it was read; plan again");
     Ok(())
-}
-
-/// One spelling of a path, whose file need not exist yet.
-fn resolved(path: &Path) -> PathBuf {
-    let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let in_folder = || Some(whole.parent()?.canonicalize().ok()?.join(whole.file_name()?));
-    whole.canonicalize().ok().or_else(in_folder).unwrap_or(whole)
 }

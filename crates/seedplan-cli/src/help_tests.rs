@@ -1,5 +1,7 @@
 //! What must hold for the help of every command, including those yet to be written.
 
+use std::collections::HashMap;
+
 use clap::{Arg, Command};
 
 use crate::{definition, examples, settings};
@@ -44,5 +46,37 @@ fn no_flag_that_writes_is_a_setting() {
                 ["Write ", "Also write ", "Change ", "Remove "].iter().any(|verb| help(flag).starts_with(verb));
             assert!(!writes || !flag.get_long().is_some_and(settings::can_be_set), "{} {flag}", command.get_name());
         }
+    }
+}
+
+/// Flags whose help differs by command, with the words that it always has.
+const WORDINGS: &[(&str, &[&str])] = &[
+    ("algorithm", &["How to find the "]),
+    ("cost", &["The most cost ", ": in the unit of the input's costs, or a duration such as 8h"]),
+    ("coverage", &["this percentage of all points"]),
+    ("cycle", &["The regression"]),
+    ("earlier", &["Earlier plans, from which the learned "]),
+    ("keep", &["that must stay; * stands for any text"]),
+    ("list", &["Print only ", "one a line"]),
+    ("out", &["folder"]),
+    ("plan", &["The plan that you use today"]),
+    ("plan-from", &["Plan from this many runs of each test"]),
+    ("policy", &["next test is chosen"]),
+    ("runs", &["The most runs "]),
+    ("seed", &["Decides "]),
+    ("tests", &["The tests ", ": one name a line"]),
+    ("weights", &["How much ", "pairs such as"]),
+];
+
+#[test]
+fn a_flag_is_spelled_and_worded_alike_in_every_command() {
+    let (commands, mut first) = (commands(), HashMap::new());
+    for flag in commands.iter().flat_map(Command::get_arguments).filter(|flag| !flag.is_hide_set()) {
+        let Some(name) = flag.get_long() else { continue };
+        let help = help(flag).split(" [default").next().unwrap().to_owned();
+        let wording = WORDINGS.iter().find(|(flag, _)| *flag == name).map(|(_, words)| *words);
+        assert!(wording.unwrap_or_default().iter().all(|words| help.contains(words)), "--{name}: {help}");
+        let form = (flag.to_string(), flag.get_short(), wording.is_none().then_some(help));
+        assert_eq!(first.entry(name).or_insert(form.clone()), &form);
     }
 }

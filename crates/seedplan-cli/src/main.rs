@@ -93,9 +93,8 @@ fn examples(command: &clap::Command) -> Vec<String> {
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
-        let message: Vec<_> = format!("{error:#}").lines().map(text::printable).collect();
         // With standard error closed there is nobody to tell.
-        _ = writeln!(std::io::stderr(), "error: {}", message.join("\n"));
+        _ = writeln!(std::io::stderr(), "error: {}", text::printable_lines(&format!("{error:#}")));
         ExitCode::from(if error.is::<Unreachable>() { 3 } else { 2 })
     })
 }

@@ -74,16 +74,22 @@ impl OutputArgs {
 
 /// Refuses a `target` of `flag` that is one of `inputs`.
 pub fn protect(target: Option<&Path>, flag: &str, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
-    let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let Some(target) = target.and_then(place) else { return Ok(()) };
+    let Some(target) = target.map(resolved) else { return Ok(()) };
     // An earlier answer may lie at the top of a folder, but what lies deeper belongs to runs.
     let holds = |input: PathBuf| {
         input == target || target.is_file() && target.ancestors().skip(2).any(|folder| folder == input)
     };
-    if let Some(input) = inputs.into_iter().find(|input| place(input).is_some_and(holds)) {
+    if let Some(input) = inputs.into_iter().find(|input| holds(resolved(input))) {
         bail!("{} is an input, and {flag} would overwrite data in it; choose another file", input.display());
     }
     Ok(())
+}
+
+/// One spelling of a path, whose file need not exist yet.
+pub fn resolved(path: &Path) -> PathBuf {
+    let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let in_folder = || Some(whole.parent()?.canonicalize().ok()?.join(whole.file_name()?));
+    whole.canonicalize().ok().or_else(in_folder).unwrap_or(whole)
 }
 
 /// Remarks beside the answer. They go to standard error at once, and into the JSON.

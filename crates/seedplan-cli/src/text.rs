@@ -74,8 +74,8 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// A [`printable`] name that cannot make every row of a table as long as itself.
-fn shortened(name: &str) -> String {
+/// [`printable`] text that cannot make a message, or every row of a table, as long as itself.
+pub fn shortened(name: &str) -> String {
     name.char_indices().nth(SHOWN_CHARACTERS).map_or_else(|| printable(name), |(end, _)| printable(&name[..end]) + "…")
 }
 

@@ -20,13 +20,13 @@ use crate::text::{self, amount, counted, number, percent};
 #[command(after_help = "Examples:\n  seedplan backtest regression/ --plan nightly.csv\n  \
                         seedplan backtest results.csv --weights weights.toml")]
 pub struct Args {
-    /// Compare on a budget of this many runs [default: the present plan's, or a third of the held-out runs]
+    /// The most runs of each plan that is compared [default: the present plan's, or a third of the held-out runs]
     #[arg(long, value_name = "N", conflicts_with = "cost")]
     runs: Option<u64>,
-    /// Compare on a budget of this cost
+    /// The most cost of each plan that is compared: in the unit of the input's costs, or a duration such as 8h
     #[arg(long, value_name = "C")]
     cost: Option<Cost>,
-    /// Compare with the plan that you use today
+    /// The plan that you use today, to compare with
     #[arg(long, value_name = "PLAN")]
     plan: Option<PathBuf>,
     /// Plan from this many runs of each test [default: a third of them]

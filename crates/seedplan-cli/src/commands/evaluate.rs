@@ -15,7 +15,7 @@ use crate::progress::watched;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seedplan evaluate regression/ --plan nightly.csv")]
 pub struct Args {
-    /// The plan to score: your flow's test list, a table `test,runs`, or the JSON of `seedplan plan`
+    /// The plan that you use today: your flow's test list, a table `test,runs`, or the JSON of `seedplan plan`
     #[arg(long, value_name = "PLAN")]
     plan: PathBuf,
     #[command(flatten)]

@@ -17,7 +17,7 @@ use crate::text::{self, counted};
 #[command(after_help = "Example:\n  seedplan export tables/ --last 30")]
 pub struct Args {
     /// The folder to make
-    #[arg(value_name = "FOLDER")]
+    #[arg(value_name = "DIR")]
     folder: PathBuf,
     #[command(flatten)]
     store: StoreArgs,

@@ -24,10 +24,10 @@ const LISTS: &[(&str, List)] = &[("runs", List::Runs), ("tests", List::Tests), (
 #[command(after_help = "Examples:\n  seedplan minimize regression/\n  \
                         seedplan minimize runs.csv --cost 2h --keep 'smoke*' --list runs")]
 pub struct Args {
-    /// Keep at most this many runs, and cover the most
+    /// The most runs to keep, which then cover as much as they can
     #[arg(long, value_name = "N", help_heading = "Budget or goal")]
     runs: Option<usize>,
-    /// Keep at most this cost, and cover the most: in the unit of the input's costs, or a duration such as 8h
+    /// The most cost to keep: in the unit of the input's costs, or a duration such as 8h
     #[arg(long, value_name = "C", help_heading = "Budget or goal")]
     cost: Option<Cost>,
     /// Find the cheapest subset that covers this percentage of all points [default: all that the suite covers]
@@ -59,13 +59,13 @@ pub struct Args {
     #[arg(long, help_heading = "Each test")]
     include_outdated: bool,
 
-    /// How to choose
+    /// How to find the subset
     #[arg(long, default_value = "exact", value_parser = choice(ALGORITHMS), help_heading = "Algorithm")]
     algorithm: Algorithm,
     /// Give the best found after this long: seconds, or a duration such as 5m. Reading uses up at most half
     #[arg(long, value_name = "S", default_value = "10", value_parser = time_limit, help_heading = "Algorithm")]
     time_limit: Duration,
-    /// Seeds the search
+    /// Decides the search's random choices
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Algorithm")]
     seed: u64,
 

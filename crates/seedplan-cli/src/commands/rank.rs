@@ -23,7 +23,7 @@ pub struct Args {
     /// The tests to rank: one name a line, a flow's list, or a table [default: the catalogue's, or all]
     #[arg(long, value_name = "FILE")]
     tests: Option<PathBuf>,
-    /// A file from `learn`, pairs such as failure_rate=3,recency=1, or `equal` [default: rank by risk of failure]
+    /// How much criteria matter: a file from `learn`, pairs such as failure_rate=3,recency=1, or `equal` [default: by risk]
     #[arg(long, value_name = "FILE|PAIRS", help_heading = "Criteria")]
     weights: Option<String>,
     /// Favour tests whose words match this description of a change
@@ -35,7 +35,7 @@ pub struct Args {
     /// Select this many tests
     #[arg(long, value_name = "N", help_heading = "Selection")]
     top: Option<usize>,
-    /// Select at most this cost: in the unit of the input's costs, or a duration such as 8h
+    /// The most cost to select: in the unit of the input's costs, or a duration such as 8h
     #[arg(long, value_name = "C", help_heading = "Selection")]
     cost: Option<Cost>,
     /// A test that must stay; * stands for any text

@@ -36,7 +36,7 @@ pub struct Args {
     /// The most cost of one regression: in the unit of the input's costs, or a duration such as 8h
     #[arg(long, value_name = "C")]
     cost: Option<Cost>,
-    /// The policies to compare [default: learning,greedy,fixed,equal]
+    /// How the next test is chosen: one way, or several to compare [default: learning,greedy,fixed,equal]
     #[arg(long, value_delimiter = ',')]
     #[arg(value_parser = choice(&Policy::all().into_iter().map(|policy| (policy.name(), policy)).collect::<Vec<_>>()))]
     policy: Vec<Policy>,
@@ -46,20 +46,20 @@ pub struct Args {
     /// How many regressions to average over [default: 1000 from a probability table, 10 from runs]
     #[arg(long, value_name = "N")]
     trials: Option<u64>,
-    /// How many runs are in flight at once
-    #[arg(long, value_name = "J", default_value_t = 1)]
+    /// The most runs at once
+    #[arg(short, long, value_name = "N", default_value_t = 1)]
     jobs: usize,
     /// Start every regression with this test
     #[arg(long, value_name = "TEST")]
     first: Option<String>,
-    /// The runs of each test that a policy starts from; the others are replayed [default: a third, at most 3]
+    /// Plan from this many runs of each test, and replay the others [default: a third, at most 3]
     #[arg(long, value_name = "N")]
     plan_from: Option<usize>,
     /// Earlier plans, from which the learned policy takes the future
     #[arg(long, value_name = "PLAN", num_args = 1..)]
     earlier: Vec<PathBuf>,
     /// Decides every random draw
-    #[arg(long, value_name = "S", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// The table that CSV holds
     #[arg(long, default_value = "policies", help_heading = "Output")]

@@ -12,10 +12,9 @@ use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 use super::{can_be_set, key_of};
+use crate::text::shortened;
 
 const MAX_BYTES: usize = 1 << 20;
-/// The most characters of a key or value that an error repeats.
-const SHOWN_CHARS: usize = 80;
 
 /// One key's value, as the words that would be typed for it.
 pub struct Setting<'a> {
@@ -203,8 +202,4 @@ fn remedy<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
         Some((ALIKE.., nearest)) => format!("write `{nearest}`, or remove it"),
         _ => "remove it, or take a name from --help".into(),
     }
-}
-
-fn shortened(text: &str) -> String {
-    text.char_indices().nth(SHOWN_CHARS).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -35,7 +35,7 @@ pub struct Args {
     /// The most runs in all
     #[arg(long, value_name = "N", help_heading = "When to stop")]
     runs: Option<u64>,
-    /// The most cost in all: a duration such as 8h, or a number in the unit of the history's costs
+    /// The most cost in all: in the unit of the input's costs, or a duration such as 8h
     #[arg(long, value_name = "C", help_heading = "When to stop")]
     cost: Option<Cost>,
     /// End everything this long after the start, such as 8h
@@ -67,8 +67,8 @@ pub struct Args {
     /// Go on with the regression in --out
     #[arg(long, requires = "out", help_heading = "Running")]
     resume: bool,
-    /// The number that all seeds follow from [default: from the clock]
-    #[arg(long, value_name = "S", help_heading = "Running")]
+    /// Decides the runs' seeds [default: from the clock]
+    #[arg(long, value_name = "N", help_heading = "Running")]
     seed: Option<u64>,
     /// The regression's name in the store [default: the time of its start]
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -88,7 +88,7 @@ pub struct Args {
     #[arg(long, default_value = Policy::default().name(), help_heading = "Policy")]
     #[arg(value_parser = choice(&Policy::all().iter().map(|&policy| (policy.name(), policy)).collect::<Vec<_>>()))]
     policy: Policy,
-    /// Plan again after every N runs
+    /// Look at coverage only after every N runs
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Policy")]
     checkpoint: Option<u64>,
     /// Earlier plans, from which the learned policy takes the future
