@@ -28,7 +28,7 @@ pub struct Signal {
 const COUNT: usize = 11;
 type Vector = [f64; COUNT];
 
-/// The signals, in the order of [`Learner::signals`].
+/// The signals, in the order of `Learner::signals`.
 pub const SIGNALS: [Signal; COUNT] = [
     Signal { name: "recent_failures", high: "failed lately", low: "passed lately", prior: 1.5 },
     Signal { name: "all_failures", high: "fails often", low: "fails seldom", prior: 0.4 },
