@@ -40,7 +40,7 @@ pub struct CriteriaArgs {
     /// A table that describes the tests: level, created, duration, steps, text, and numbers of your own
     #[arg(long, value_name = "FILE", alias = "catalog")]
     pub catalogue: Vec<PathBuf>,
-    /// The catalogue's sheet, where its workbook has several
+    /// The catalogue's sheet, where its workbook has others that are no catalogue
     #[arg(long, value_name = "NAME", requires = "catalogue")]
     catalogue_sheet: Option<String>,
     /// Today's date. Results of later days are left out [default: today]
@@ -82,12 +82,16 @@ impl CriteriaArgs {
             sheet: self.catalogue_sheet.clone(),
             by_results: with_columns,
         };
-        let ResultsReading { results, left_out, copies } =
+        let ResultsReading { results, left_out, copies, grid_cycles } =
             watched(|watch| read::results(inputs, &describe, &options, watch))
                 .map_err(|error| files.explain(error, inputs, store.path()))?;
 
         let mut notes = Notes::default();
         files.note_left_out(&left_out, &mut notes);
+        if let Some((first, last)) = grid_cycles.first().zip(grid_cycles.last()) {
+            let names = if grid_cycles.len() > 8 { format!("{first} to {last}") } else { grid_cycles.join(", ") };
+            notes.add(format!("took {} for cycles: {names}", counted(grid_cycles.len(), "column")));
+        }
         if copies > 0 {
             notes.add(format!("left out {} that another file has too", counted(copies, "result")));
         }
@@ -104,12 +108,14 @@ impl Suite {
     /// The tests that a list or table names; or else those of the catalogue; or else all.
     pub fn tests(&mut self, list: Option<&Path>, files: &FileArgs) -> Result<Vec<TestId>> {
         let Some(list) = list else {
-            let tests = self.results.current_tests();
+            let mut tests = self.results.current_tests();
             let mut others = self.results.tests().iter().filter(|(test, _)| tests.binary_search(test).is_err());
             if let Some((_, first)) = others.next() {
                 let count = counted(1 + others.count(), "test");
                 self.notes.add(format!("left out {count} with results but not in the catalogue, such as {first}"));
             }
+            let later = self.results.tests_after(self.setting.now);
+            tests.retain(|test| self.results.has_catalogue() || later.binary_search(test).is_err());
             return Ok(tests);
         };
         let (names, known) = (names_in(list, files)?, self.results.tests().len());
@@ -150,11 +156,13 @@ pub fn names_in(path: &Path, files: &FileArgs) -> Result<Vec<String>> {
 pub fn weighting(given: &str) -> Result<Weighting> {
     match given {
         _ if Path::new(given).exists() => Ok(Weighting::read(Path::new(given))?),
-        "equal" => {
-            let weights = PAPER.map(|name| (name.to_owned(), 1.0)).into();
-            Ok(Weighting { weights, as_written: false, level_points: None })
-        }
+        "equal" => Ok(equal_weights(&PAPER)),
         _ if given.contains('=') => given.parse().map_err(|problem| anyhow!("--weights: {problem}")),
         _ => bail!("--weights: there is no file `{given}`; give one, or pairs such as failure_rate=3,recency=1"),
     }
+}
+
+pub fn equal_weights(criteria: &[&str]) -> Weighting {
+    let weights = criteria.iter().map(|&name| (name.to_owned(), 1.0)).collect();
+    Weighting { weights, as_written: false, level_points: None }
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use seedplan::rank::{self, Ranking, Request};
-use seedplan::{Cost, TestId, names_matching};
+use seedplan::rank::{self, Criteria, Ranking, Request};
+use seedplan::{Cost, TestId, Weighting, names_matching};
 
 use super::ranking::Standings;
 use crate::Unreachable;
@@ -12,7 +12,7 @@ use crate::costs::Costs;
 use crate::input::choice;
 use crate::output::OutputArgs;
 use crate::progress::watched;
-use crate::results::{CriteriaArgs, HistoryArgs, Suite, weighting};
+use crate::results::{CriteriaArgs, HistoryArgs, Suite, equal_weights, weighting};
 use crate::text::{self, counted};
 
 #[derive(clap::Args)]
@@ -69,8 +69,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut suite = args.criteria.load(sources, weights.is_some() || args.change.is_some() || args.drop_prefixes)?;
     suite.setting.change.clone_from(&args.change);
     if weights.is_none() && suite.results.cycles().is_empty() {
-        suite.notes.add("there are no results to fit a risk to, so this is --weights equal".into());
-        weights = Some(weighting("equal")?);
+        weights = without_history(&mut suite, args.drop_prefixes)?;
     }
     let (mut tests, keep) = (suite.tests(args.tests.as_deref(), sources.files)?, args.kept(&suite)?);
     let listed: std::collections::HashSet<TestId> = tests.iter().copied().collect();
@@ -87,6 +86,9 @@ pub fn run(args: &Args) -> Result<()> {
     })?;
     check_limits(&request, &ranking, Costs::in_unit(suite.results.cost_unit()))?;
     note(&mut suite, &request, &ranking);
+    if args.tests.is_none() && !suite.results.has_catalogue() {
+        note_absent(&mut suite, &ranking);
+    }
 
     let Some(of_remainder) = args.list else {
         let standings = Standings::new(&suite.results, &ranking, top.is_some() || cost.is_some(), args.remainder);
@@ -112,6 +114,19 @@ impl Args {
     }
 }
 
+/// Equal weights for the criteria that a catalogue alone gives.
+fn without_history(suite: &mut Suite, drop_prefixes: bool) -> Result<Option<Weighting>> {
+    let names = Criteria::new(&suite.results, &suite.setting).builtin_names();
+    if names.is_empty() && !drop_prefixes {
+        bail!(
+            "the input has no results, and no known criterion; name the column of verdicts with --column status=NAME, \
+             or weigh columns of your own with --weights NAME=1"
+        );
+    }
+    suite.notes.add("there are no results to fit a risk to, so every known criterion counts the same".into());
+    Ok((!names.is_empty()).then(|| equal_weights(&names)))
+}
+
 fn check_limits(request: &Request, ranking: &Ranking, costs: Costs) -> Result<()> {
     let kept = || ranking.selected.iter().filter(|ranked| ranked.is_kept);
     let (count, cost) = (kept().count(), kept().map(|ranked| ranked.cost).sum::<f64>());
@@ -122,6 +137,18 @@ fn check_limits(request: &Request, ranking: &Ranking, costs: Costs) -> Result<()
         bail!(Unreachable(format!("the --keep tests cost {}; raise --cost, or keep fewer", costs.text(cost))));
     }
     Ok(())
+}
+
+/// A test that was deleted or renamed stays in the history, and a runner may refuse a list that has it.
+fn note_absent(Suite { results, notes, .. }: &mut Suite, ranking: &Ranking) {
+    let newest = ranking.selected.iter().chain(&ranking.remainder).map(|ranked| ranked.track.last_cycle).max();
+    let mut absent = ranking.selected.iter().filter(|ranked| Some(ranked.track.last_cycle) < newest);
+    if let Some(first) = absent.next() {
+        let (count, first) = (counted(1 + absent.count(), "test"), &results.tests()[first.test]);
+        notes.add(format!(
+            "{count}, such as {first}, did not run in the newest cycle; if any is gone, list today's with --tests"
+        ));
+    }
 }
 
 fn note(suite: &mut Suite, request: &Request, ranking: &Ranking) {
@@ -139,7 +166,16 @@ fn note(suite: &mut Suite, request: &Request, ranking: &Ranking) {
     if ranking.terms.iter().any(|term| term.name == rank::RELEVANCE && term.values.iter().all(|&value| value == 0.0)) {
         notes.add("no test's name or description has a word of --change".into());
     }
-    if ranking.fitted_to == Some(0) {
+    if ranking.fitted_to.is_some() && results.has_sums() {
+        notes.add(
+            "a risk comes from results alone; the catalogue's executions and failures count under --weights".into(),
+        );
+    }
+    if let Some(&(first, _)) = ranking.dropped.first() {
+        let (count, first) = (counted(ranking.dropped.len(), "test"), &results.tests()[first]);
+        notes.add(format!("dropped {count} whose steps start another, such as {first}"));
+    }
+    if ranking.fitted_to == Some(0) && !results.cycles().is_empty() {
         notes
             .add("no cycle has a failure to learn from, so this order says little; --weights ranks by criteria".into());
     }

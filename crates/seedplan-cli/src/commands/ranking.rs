@@ -2,7 +2,7 @@
 
 use seedplan::TestId;
 use seedplan::rank::{Ranked, Ranking, SIGNALS, Term};
-use seedplan::results::Results;
+use seedplan::results::{Cycle, Results};
 use serde::{Serialize, Serializer};
 
 use crate::costs::Costs;
@@ -24,6 +24,9 @@ pub struct Standings<'a> {
     pub fitted_to: Option<usize>,
     per_cost: bool,
     cycles: usize,
+    /// Their names, or else their days.
+    oldest_cycle: Option<String>,
+    newest_cycle: Option<String>,
     /// Of the selected tests.
     cost: f64,
     /// For a risk: the share of the next cycle's failures that the selected tests are expected to have.
@@ -101,6 +104,11 @@ fn reasons(ranking: &Ranking, ranked: &Ranked) -> Vec<String> {
     effects.retain(|&(_, effect)| {
         effect.abs() >= if is_risk { 0.05 } else { 0.005 * ranked.score.abs() } && effect != 0.0
     });
+    let is_default = |name: &str| match SIGNALS.iter().find(|signal| is_risk && signal.name == name) {
+        Some(signal) if signal.needs_record => ranked.track.cycles == 0,
+        signal => signal.is_some() && name == "duration" && ranked.is_cost_assumed,
+    };
+    effects.retain(|(term, _)| !is_default(&term.name));
     effects.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     let reason = |&(term, effect): &(&Term, f64)| {
         let is_high = term.values[ranked.at] > 0.0;
@@ -125,6 +133,7 @@ impl<'a> Standings<'a> {
         let standings = |all: &[Ranked]| all.iter().map(|ranked| Standing::new(results, ranking, ranked)).collect();
         let sum = |all: &[Ranked]| all.iter().fold(0.0, |sum, ranked| sum + ranked.score);
         let name = |test: TestId| &results.tests()[test];
+        let label = |cycle: &Cycle| cycle.name.clone().or(cycle.start().map(text::day));
         let selected = sum(&ranking.selected);
         Self {
             method: if ranking.fitted_to.is_some() { "risk" } else { "weights" },
@@ -132,6 +141,8 @@ impl<'a> Standings<'a> {
             fitted_to: ranking.fitted_to,
             per_cost: ranking.per_cost,
             cycles: results.cycles().len(),
+            oldest_cycle: results.cycles().first().and_then(label),
+            newest_cycle: results.cycles().last().and_then(label),
             cost: ranking.selected.iter().fold(0.0, |sum, ranked| sum + ranked.cost),
             expected_share_of_failures: (ranking.fitted_to.filter(|&cycles| cycles > 0))
                 .map(|_| selected / (selected + sum(&ranking.remainder))),
@@ -225,7 +236,10 @@ impl Answer for Standings<'_> {
             paragraphs
                 .push(format!("Dropped {} whose steps start another:\n{pairs}", counted(self.dropped.len(), "test")));
         }
-        paragraphs.push(self.method());
+        let span = self.oldest_cycle.as_ref().zip(self.newest_cycle.as_ref()).filter(|_| self.cycles > 1);
+        let span = span.map(|(oldest, newest)| text::printable(&format!(", from {oldest} to {newest}")));
+        let history = format!("The history has {}{}.\n", counted(self.cycles, "cycle"), span.unwrap_or_default());
+        paragraphs.push(if self.cycles > 0 { history } else { String::new() } + &self.method());
         paragraphs
     }
 

@@ -107,14 +107,21 @@ fn junit_files_make_a_cycle_each() {
     let answer = sandbox.json("rank ci");
     assert_eq!(names(&answer), ["c", "a", "b"]);
     assert_eq!(each(&answer, "verdicts"), [".FF", "F..", "..."]);
+    // So they do when they are imported together, and the store's copies count once.
+    sandbox.text("import ci --store db");
+    for line in ["rank --store db", "rank ci --store db"] {
+        assert_eq!(sandbox.json(line)["tests"], answer["tests"]);
+    }
 }
 
 #[test]
 fn a_sheet_may_have_a_column_for_each_cycle() {
-    let sheet = "Test,Level,Notes,Nov 26,Dec 26,Jan 27\na,1,ok,,Pass,Blocked\nb,2,slow,Pass,Pass,FAIL\nc,3,odd,Fail,Pass,Pass\n";
+    let sheet = "Test,Level,Notes,Nov 26,Dec 26,Jan 27\na,1,ok,,Pass,Blocked\nb,2,slow,Pass,Pass,FAIL (BUG-1)\nc,3,odd,Fail,Pass,Pass\n";
     let sandbox = Sandbox::with(&[("grid.csv", sheet), ("typo.csv", &sheet.replace("Pass,FAIL", "Pas,FAIL"))]);
     let answer = sandbox.json("rank grid.csv --weights regression_level=1");
     assert_eq!(each(&answer, "verdicts"), [".", "..F", "F.."]);
+    assert!(has_note(&answer, "3 columns for cycles: Nov 26, Dec 26, Jan 27"));
+    assert_eq!(sandbox.text("rank grid.csv --weights defects=1 --top 1 --list tests"), "b\n");
     assert_eq!(sandbox.json("backtest grid.csv")["cycles"], 1);
     sandbox.fails(2, "rank typo.csv", &["typo.csv:3", "`Pas`", "Dec 26"]);
     sandbox.write("dated.csv", "test,25/02/2026,03/02/2026\na,passed,failed\n");
@@ -128,6 +135,7 @@ fn a_sheet_of_sums_needs_no_results() {
     let answer = Sandbox::with(&[("sums.csv", sheet)]).json("rank sums.csv --now 2026-03-31");
     assert_eq!(names(&answer), ["b", "a", "c"]);
     assert_near(each(&answer, "score")[0], (0.5 + 1.0 + 1.0 + 0.1) / 4.0);
+    let answer = sandbox().json("rank results.csv --weights equal");
     assert!(has_note(&answer, "`regression_level`, which needs a `level` column"));
 }
 
@@ -143,6 +151,10 @@ fn a_selection_keeps_its_limits_and_its_kept_tests() {
     assert_eq!(list("--cost 3m --list tests"), "login\nrefund\n");
     assert_eq!(list("--cost 4m --list tests"), "export\n");
     assert_eq!(list("--cost 5m --per-cost --list tests"), "login\nexport\n");
+    // A budget that does not bind changes nothing.
+    assert_eq!(list("--top 1 --cost 1h --per-cost --list tests"), "export\n");
+    // The prefix comes back where the longer test does not fit.
+    assert_eq!(list("--cost 1m --drop-prefixes --list tests"), "login\n");
     sandbox.fails(3, "rank results.csv --cost 3m --keep export", &["4m 00s", "--cost"]);
     sandbox.fails(3, "rank results.csv --top 1 --keep *", &["3 tests", "--top"]);
     sandbox.fails(2, "rank results.csv --keep nothing", &["matches no test"]);
@@ -219,5 +231,17 @@ fn a_backtest_cannot_see_the_cycle_that_it_judges() {
         let answer = noise.json(&format!("backtest history.csv{weights}"));
         assert!((apfd(&answer, 0) - 0.5).abs() < 0.09 && apfd(&answer, 3) > 0.8, "{answer}");
     }
-    assert!(sandbox().text("backtest results.csv").starts_with("The history is too short"));
+
+    let sandbox = Sandbox::with(&[
+        ("own.csv", "test,cycle,status,severity\na,1,passed,\nb,1,passed,\na,2,failed,3\nb,2,passed,\n"),
+        ("rates.csv", "test,failure rate\na,0.5\nb,0\n"),
+        (
+            "late.csv",
+            "test,cycle,date,status\nb,1,2026-03-01,passed\na,1,2026-03-20,failed\na,2,2026-03-05,failed\nb,2,2026-03-05,passed\n",
+        ),
+    ]);
+    sandbox.fails(2, "backtest own.csv --weights severity=1", &["`severity`", "future"]);
+    sandbox.fails(2, "backtest own.csv rates.csv --weights failure_rate=1", &["`failure_rate`", "future"]);
+    assert_eq!(sandbox.json("backtest late.csv")["cycles"], 0);
+    assert!(self::sandbox().text("backtest results.csv").starts_with("The history is too short"));
 }

@@ -148,3 +148,17 @@ fn a_workbook_is_read_from_the_sheet_with_a_table() {
     sandbox.write("cut.xlsx", &book[..book.len() / 2]);
     sandbox.fails(2, "summary cut.xlsx", &["not a whole xlsx"]);
 }
+
+#[test]
+fn a_workbook_may_have_a_sheet_for_each_campaign_and_a_catalogue() {
+    let sandbox = Sandbox::with(&[]);
+    let tests =
+        ["Test|Status|Priority|Steps", "a|Approved|High|Open\nSign in", "b|Draft|Low|Open", "c|Draft|Medium|Quit"];
+    let (spring, summer) = (["Test|Result", "a|Fail", "b|Pass"], ["Test|Result", "a|Pass", "b|Pass", "c|Fail"]);
+    sandbox.write("book.xlsx", workbook(&[("Tests", &tests), ("Spring", &spring), ("Summer", &summer)]));
+    let answer = sandbox.json("rank book.xlsx --weights priority=1 --drop-prefixes");
+    assert_eq!([each(&answer, "test"), each(&answer, "verdicts")], [["a", "c"], ["F.", "F"]]);
+    assert_eq!(answer["newest_cycle"], "Summer");
+    sandbox.write("book.xlsx", workbook(&[("Spring", &spring), ("Summer", &["Test|Result", "a|Pas"])]));
+    sandbox.fails(2, "rank book.xlsx", &["book.xlsx:2", "`Summer`", "`Pas`"]);
+}

@@ -60,6 +60,12 @@ const BUILTINS: [(Builtin, &str, &[Fact], &str); 10] = [
     (Builtin::Relevance, RELEVANCE, &[], "--change TEXT"),
 ];
 
+fn builtin_named(name: &str) -> Option<(Builtin, &'static str, &'static [Fact], &'static str)> {
+    BUILTINS
+        .into_iter()
+        .find(|&(builtin, own, ..)| plain(own) == plain(name) || builtin == Builtin::Level && plain(name) == "level")
+}
+
 /// A criterion's verdict on some tests.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scores {
@@ -90,8 +96,7 @@ impl<'a> Criteria<'a> {
     }
 
     pub(super) fn before_any_cycle(results: &'a Results, setting: &Setting) -> Self {
-        // A column of single digits counts defects, and so cannot tell a new one from a known one.
-        let names_defects = results.defects().any(|defect| defect.len() > 1 || defect.parse::<u8>().is_err());
+        let names_defects = results.names_defects();
         Self { past: Past::new(results, setting.now), setting: setting.clone(), uses_sums: true, names_defects }
     }
 
@@ -103,9 +108,8 @@ impl<'a> Criteria<'a> {
 
     /// The user's own columns of numbers. Each is a criterion in which more is better.
     pub fn own_names(&self) -> Vec<&str> {
-        let is_builtin = |own: &str| BUILTINS.iter().any(|(_, name, ..)| plain(name) == plain(own));
         let columns = self.past.results.catalogue.column_names();
-        columns.filter(|&(name, is_own)| is_own && !is_builtin(name)).map(|(name, _)| name).collect()
+        columns.filter(|&(name, is_own)| is_own && builtin_named(name).is_none()).map(|(name, _)| name).collect()
     }
 
     /// A test's record.
@@ -115,12 +119,13 @@ impl<'a> Criteria<'a> {
 
     /// The tests' scores by a criterion, scaled so that none is below 0 and the best has 1.
     pub fn scores(&self, name: &str, tests: &[TestId]) -> Result<Scores> {
-        let builtin = BUILTINS.iter().find(|(_, builtin, ..)| plain(builtin) == plain(name));
+        let builtin = builtin_named(name);
+        self.check_timeless(name.strip_prefix(REVERSE).unwrap_or(name), false)?;
         let scores = match (self.own_column(name), builtin, name.strip_prefix(REVERSE)) {
             (Some(column), ..) => {
                 column.whole().map(|column| scaled(tests.iter().map(|&test| column.get(test)), false))?
             }
-            (None, Some(&(builtin, _, facts, needs)), _) => {
+            (None, Some((builtin, _, facts, needs)), _) => {
                 facts.iter().try_for_each(|&fact| self.past.results.catalogue.fact(fact).whole().map(drop))?;
                 if !self.has_data(builtin) {
                     return Ok(Scores::Missing(needs));
@@ -151,6 +156,7 @@ impl<'a> Criteria<'a> {
 
     /// The tests' numbers in a column, as they are written. A blank cell is 0.
     pub fn as_written(&self, name: &str, tests: &[TestId]) -> Result<Scores> {
+        self.check_timeless(name, true)?;
         let Some((column, _)) = self.past.results.catalogue.column(name) else {
             invalid!(
                 "these weights were learned from a table of scores, and the input has no column of numbers named {}; \
@@ -160,6 +166,21 @@ impl<'a> Criteria<'a> {
         };
         let column = column.whole()?;
         Ok(Scores::Known(tests.iter().map(|&test| column.get(test).unwrap_or(0.0)).collect()))
+    }
+
+    /// In a replay, refuses a column that may have been worked out from the very results that are replayed.
+    fn check_timeless(&self, name: &str, as_written: bool) -> Result<()> {
+        let column = self.past.results.catalogue.column(name).filter(|&(_, is_own)| is_own || as_written);
+        let is_sum =
+            builtin_named(name).is_some_and(|(builtin, ..)| !matches!(builtin, Builtin::Level | Builtin::Duration));
+        if !self.uses_sums && column.is_some_and(|(column, _)| column.is_of_results || is_sum) {
+            invalid!(
+                "column {} may tell a backtest the future; leave it out with --column ignore=NAME, \
+                 or if it never changed, put it in a catalogue under another name",
+                quoted(name)
+            );
+        }
+        Ok(())
     }
 
     fn own_column(&self, name: &str) -> Option<&Column> {

@@ -24,6 +24,7 @@ mod relevance;
 mod replay;
 mod risk;
 mod scorer;
+mod select;
 
 use foldhash::HashSet;
 
@@ -33,13 +34,11 @@ pub use self::replay::{CURVE_STEPS, Order, Performance, Replay, replay};
 pub use self::risk::{SIGNALS, Signal};
 use self::scorer::{Method, Scored, Scorer, best_first};
 pub use self::scorer::{Missing, Term};
+use self::select::{Room, select};
 use crate::error::{Result, invalid};
 use crate::history::Status;
 use crate::results::{Cycle, Fact, Results};
 use crate::{TestId, Weighting};
-
-/// Costs that were meant to add up to a budget may pass it by rounding.
-const SLACK: f64 = 1.0 + 1e-12;
 
 /// What to rank, how, and how much of it to select.
 #[derive(Clone, Debug, Default)]
@@ -108,9 +107,7 @@ pub fn rank(results: &Results, setting: &Setting, request: &Request) -> Result<R
     if request.drop_prefixes && !results.catalogue.has_steps() {
         invalid!("no test has steps to compare; give a catalogue with a `steps` column, or leave out --drop-prefixes");
     }
-    if request.cost.is_some() || request.per_cost {
-        results.catalogue.fact(Fact::Cost).whole()?;
-    }
+    results.catalogue.fact(Fact::Cost).whole()?;
     let scorer = scorer_after(results, setting, request.weighting.as_ref());
     let (Scored { mut scores, terms, missing }, past) = (scorer.score(tests)?, scorer.past());
     let (costs, keep): (_, HashSet<_>) = (past.costs(tests), request.keep.iter().collect());
@@ -122,7 +119,7 @@ pub fn rank(results: &Results, setting: &Setting, request: &Request) -> Result<R
         if scores[at] > scores[holder] {
             (scores[holder], stands_for[holder]) = (scores[at], Some(tests[at]));
         }
-        dropped.push((tests[at], tests[holder]));
+        dropped.push((at, holder));
         is_dropped[at] = true;
     }
 
@@ -139,10 +136,20 @@ pub fn rank(results: &Results, setting: &Setting, request: &Request) -> Result<R
     let order = best_first(&scores, per_cost.then_some(&costs));
     let order: Vec<Ranked> = order.into_iter().filter(|&at| !is_dropped[at]).map(ranked).collect();
     let (mut selected, remainder) = select(order, request, per_cost);
+    if request.cost.is_some() {
+        // Where the longer test did not fit, its prefix may.
+        let (mut room, mut done): (_, HashSet<_>) =
+            (Room::after(request, &selected), selected.iter().map(|one| one.at).collect());
+        dropped.sort_by(|a, b| scores[b.0].total_cmp(&scores[a.0]));
+        let returns =
+            |&mut (at, holder): &mut _| !done.contains(&holder) && room.take(costs[at]) && done.insert(holder);
+        selected.extend(dropped.extract_if(.., returns).map(|(at, _)| ranked(at)));
+    }
     if per_cost && request.cost.is_some() {
         // If a guessed cost is too low, the budget then runs out on those tests alone.
         selected.sort_by_key(|ranked| ranked.is_cost_assumed);
     }
+    let dropped = dropped.into_iter().map(|(at, holder)| (tests[at], tests[holder])).collect();
     let fitted_to = if let Method::Risk(learner) = &scorer.method { Some(learner.lessons()) } else { None };
     Ok(Ranking { selected, remainder, dropped, terms, missing, fitted_to, per_cost })
 }
@@ -162,26 +169,4 @@ fn scorer_after<'a>(results: &'a Results, setting: &Setting, weighting: Option<&
     }
     scorer.fit();
     scorer
-}
-
-/// Splits an order into the selection and the remainder.
-fn select(order: Vec<Ranked>, request: &Request, per_cost: bool) -> (Vec<Ranked>, Vec<Ranked>) {
-    let (kept, free): (Vec<&Ranked>, Vec<_>) = order.iter().partition(|ranked| ranked.is_kept);
-    let mut places = request.top.map_or(usize::MAX, |top| top.saturating_sub(kept.len()));
-    let mut left =
-        request.cost.map_or(f64::INFINITY, |cost| cost * SLACK) - kept.iter().map(|ranked| ranked.cost).sum::<f64>();
-    let items: Vec<_> = free.iter().map(|ranked| (ranked.score, ranked.cost)).collect();
-    let packed = (per_cost && left.is_finite()).then(|| knapsack::choose(&items, left));
-    let taken = packed.filter(|taken| taken.iter().filter(|&&taken| taken).count() <= places).unwrap_or_else(|| {
-        let take = |&(_, cost): &(f64, f64)| {
-            let fits = places > 0 && cost <= left;
-            if fits {
-                (places, left) = (places - 1, left - cost);
-            }
-            fits
-        };
-        items.iter().map(take).collect()
-    });
-    let mut taken = taken.into_iter();
-    order.into_iter().partition(|ranked| ranked.is_kept || taken.next() == Some(true))
 }

@@ -30,8 +30,8 @@ pub struct Track {
     pub(super) failing_cycles: u32,
     /// The cycles whose verdict differed from the one before, or that had both.
     pub(super) flips: u32,
-    /// The number of cycles that there had been after its last.
-    pub(super) last_cycle: u32,
+    /// The last cycle that it ran in, counted from 1.
+    pub last_cycle: u32,
     /// The weight that its decayed sums have gathered: from 0 for a test that never ran, towards 1.
     pub(super) known: f64,
     pub(super) decayed: f64,

@@ -4,7 +4,7 @@ use crate::results::Results;
 use crate::{Names, TestId};
 
 /// For each of `tests`, the place of a test that holds all of its steps and that no other holds in turn.
-/// Of tests with the very same steps, the one with the highest of `scores` holds the others.
+/// Of tests with the very same steps and expected results, the one with the highest of `scores` holds the others.
 pub(super) fn holders(results: &Results, tests: &[TestId], scores: &[f64]) -> Vec<Option<usize>> {
     let mut known = Names::<u32>::default();
     let number = |&test: &TestId| steps(results.catalogue.steps(test)).map(|step| known.intern(&step)).collect();
@@ -13,7 +13,11 @@ pub(super) fn holders(results: &Results, tests: &[TestId], scores: &[f64]) -> Ve
     // In this order, a test is a prefix of some other exactly if it is one of the next.
     order.sort_by(|&a, &b| steps[a].cmp(&steps[b]).then(scores[a].total_cmp(&scores[b])).then(b.cmp(&a)));
     let mut holders = vec![None; tests.len()];
-    for pair in order.windows(2).rev().filter(|pair| steps[pair[1]].starts_with(&steps[pair[0]])) {
+    let holds = |one: usize, other: usize| match steps[one] == steps[other] {
+        true => results.catalogue.expected(tests[one]) == results.catalogue.expected(tests[other]),
+        false => steps[one].starts_with(&steps[other]),
+    };
+    for pair in order.windows(2).rev().filter(|pair| holds(pair[1], pair[0])) {
         holders[pair[0]] = holders[pair[1]].or(Some(pair[1]));
     }
     holders

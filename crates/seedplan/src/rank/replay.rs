@@ -1,11 +1,13 @@
 //! Replays a history: each cycle's tests are ordered from the cycles before it, and judged by what then failed.
 
+use std::collections::BTreeMap;
+
 use super::criteria::Setting;
 use super::past::Outcome;
 use super::scorer::{Missing, Scorer, best_first};
 use crate::Weighting;
 use crate::error::Result;
-use crate::results::Results;
+use crate::results::{Results, day_of};
 use crate::watch::Watch;
 
 /// A curve has a point at each of this many equal steps of a cycle's time, and one at its start.
@@ -68,7 +70,17 @@ pub fn replay(
     scorer.criteria.uses_sums = false;
     let (mut failing_cycles, mut fitted_at) = (0, 0);
     watch.begin("replaying", results.cycles().len() as u64);
-    for cycle in results.cycles() {
+    // Cycles may overlap, so each waits here until the day of its end has come.
+    let mut running = BTreeMap::<_, Vec<Outcome>>::new();
+    for (at, cycle) in results.cycles().iter().enumerate() {
+        let start = cycle.start();
+        while let Some(ended) =
+            running.first_entry().filter(|first| start.is_none_or(|start| first.key() <= &(day_of(start), at)))
+        {
+            let ((_, earlier), outcomes) = ended.remove_entry();
+            failing_cycles += usize::from(outcomes.iter().any(Outcome::failed));
+            scorer.take(&results.cycles()[earlier], &outcomes, true);
+        }
         let outcomes = scorer.criteria.past.outcomes(cycle);
         let failures = outcomes.iter().filter(|outcome| outcome.failed()).count();
         if failures > 0 && outcomes.len() >= min_tests.max(2) && scorer.past().cycles > 0 {
@@ -79,12 +91,11 @@ pub fn replay(
             // The order of a cycle's rows may itself tell what failed.
             let mut shuffled = outcomes.clone();
             random.shuffle(&mut shuffled);
-            scorer.criteria.setting.now = cycle.start().unwrap_or(setting.now);
+            scorer.criteria.setting.now = start.unwrap_or(setting.now);
             replay.missing = judge(&scorer, &shuffled, weighting.is_none(), &mut sums)?;
             (replay.cycles, replay.failures) = (replay.cycles + 1, replay.failures + failures);
         }
-        failing_cycles += usize::from(failures > 0);
-        scorer.take(cycle, &outcomes, true);
+        running.insert((cycle.end().map_or(i64::MIN, day_of), at), outcomes);
         watch.advance(1);
     }
     let (count, ours) = (replay.cycles as f64, sums[0].apfd);

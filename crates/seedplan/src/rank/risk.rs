@@ -21,6 +21,8 @@ pub struct Signal {
     pub high: &'static str,
     /// What it says of one that has less.
     pub low: &'static str,
+    /// Whether it comes from the test's own verdicts, and so is only a default for one that never ran.
+    pub needs_record: bool,
     /// Its weight before there is any history.
     prior: f64,
 }
@@ -30,23 +32,22 @@ type Vector = [f64; COUNT];
 
 /// The signals, in the order of `Learner::signals`.
 pub const SIGNALS: [Signal; COUNT] = [
-    Signal { name: "recent_failures", high: "failed lately", low: "passed lately", prior: 1.5 },
-    Signal { name: "all_failures", high: "fails often", low: "fails seldom", prior: 0.4 },
-    Signal { name: "unresolved", high: "failures outlast retries", low: "ends cycles passing", prior: 0.4 },
-    Signal { name: "still_failing", high: "was left failing", low: "was not left failing", prior: 0.4 },
-    Signal {
-        name: "failed_alone",
-        high: "last failed where most passed",
-        low: "no lone failure last time",
-        prior: 0.4,
-    },
-    Signal { name: "passed_alone", high: "last passed where many failed", low: "no lone pass last time", prior: 0.0 },
-    Signal { name: "never_run", high: "never ran", low: "has run before", prior: 0.4 },
-    Signal { name: "idle", high: "has not run for long", low: "ran recently", prior: 0.0 },
-    Signal { name: "duration", high: "runs long", low: "runs short", prior: 0.0 },
-    Signal { name: "neighbours", high: "the nearest names fail", low: "the nearest names pass", prior: 0.3 },
-    Signal { name: "area", high: "similar names fail", low: "similar names pass", prior: 0.5 },
+    signal("recent_failures", 1.5, true, ["failed lately", "passed lately"]),
+    signal("all_failures", 0.4, true, ["fails often", "fails seldom"]),
+    signal("unresolved", 0.4, true, ["failures outlast retries", "ends cycles passing"]),
+    signal("still_failing", 0.4, true, ["was left failing", "was not left failing"]),
+    signal("failed_alone", 0.4, true, ["last failed where most passed", "no lone failure last time"]),
+    signal("passed_alone", 0.0, true, ["last passed where many failed", "no lone pass last time"]),
+    signal("never_run", 0.4, false, ["never ran", "has run before"]),
+    signal("idle", 0.0, true, ["has not run for long", "ran recently"]),
+    signal("duration", 0.0, false, ["runs longer than most", "runs shorter than most"]),
+    signal("neighbours", 0.3, false, ["the nearest names fail", "the nearest names pass"]),
+    signal("area", 0.5, false, ["similar names fail", "similar names pass"]),
 ];
+
+const fn signal(name: &'static str, prior: f64, needs_record: bool, [high, low]: [&'static str; 2]) -> Signal {
+    Signal { name, high, low, needs_record, prior }
+}
 
 /// How many of the newest failing cycles are learned from.
 pub(super) const LESSONS: usize = 400;

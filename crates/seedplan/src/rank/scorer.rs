@@ -99,12 +99,12 @@ impl<'a> Scorer<'a> {
                 Scores::Missing(needs) => missing.push(Missing { name, needs }),
             }
         }
-        if let ([], [Missing { name, needs }, ..]) = (&terms[..], &missing[..]) {
-            invalid!("no criterion that has a weight has data: `{name}` needs {needs}; add that, or weigh another");
-        }
         let sum = |terms: &[Term]| terms.iter().map(|term| term.weight).sum::<f64>();
         if weighting.weights.iter().all(|(name, _)| !name.eq_ignore_ascii_case(RELEVANCE)) {
-            terms.extend(self.relevance(sum(&terms), tests)?);
+            terms.extend(self.relevance(if terms.is_empty() { 1.0 } else { sum(&terms) }, tests)?);
+        }
+        if let ([], [Missing { name, needs }, ..]) = (&terms[..], &missing[..]) {
+            invalid!("no criterion that has a weight has data: `{name}` needs {needs}; add that, or weigh another");
         }
         let total = sum(&terms);
         terms.iter_mut().for_each(|term| term.weight /= total);

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::discover::{files_in, identity};
 use super::formats::{Holds, Parser};
-use super::table::{self, Shape, TableOptions, Wanted};
+use super::table::{self, Kind, Sheet, TableOptions};
 use super::{Gathered, LeftOut, ReadOptions, gather};
 use crate::error::{BadFile, Error, Fault, Result, invalid, quoted};
 use crate::results::{Builder, Results};
@@ -19,9 +19,9 @@ use crate::{Id, history};
 /// Where to find what describes the tests.
 #[derive(Clone, Debug, Default)]
 pub struct Describe {
-    /// Catalogues. An input table without a `status` column is one too.
+    /// Catalogues. An input table without verdicts is one too.
     pub catalogues: Vec<PathBuf>,
-    /// The sheet of a catalogue, where its workbook has several that could be it.
+    /// The sheet of a catalogue, where not all of its workbook's describe the tests.
     pub sheet: Option<String>,
     /// Whether to take the further columns of tables of results, such as `level`, which costs a second pass.
     pub by_results: bool,
@@ -36,6 +36,8 @@ pub struct ResultsReading {
     pub left_out: LeftOut,
     /// Executions that two files both have, and that were counted once.
     pub copies: usize,
+    /// The headings of a grid's columns that were taken for cycles.
+    pub grid_cycles: Vec<String>,
 }
 
 /// Reads the results in any mix of files and folders, and the catalogues.
@@ -60,54 +62,54 @@ pub fn results(
     }
 
     watch.begin("reading", tables.len() as u64);
-    let mut bad = Vec::new();
-    for (path, _) in tables.iter().filter(|(_, has_results)| *has_results) {
+    let (mut bad, mut grid_cycles) = (Vec::new(), Vec::new());
+    tables.retain(|path| {
         builder.next_source();
-        if let Err(fault) = table::read_results(path, &options.tables, &mut builder) {
-            builder.drop_source();
-            bad.push(fault.in_file(path));
-        }
+        let read =
+            Sheet::all_in(path, &options.tables).and_then(|sheets| Sheet::read_results(sheets, path, &mut builder));
         watch.advance(1);
-    }
+        let read = read.inspect_err(|_| builder.drop_source());
+        read.map(|headings| grid_cycles.extend(headings)).map_err(|file| bad.push(file)).is_ok()
+    });
     if !bad.is_empty() && !options.skip_bad {
         return Err(Error::BadFiles(bad));
     }
     let (mut results, copies) = builder.finish();
     let with_history = results.tests().len();
-    tables.retain(|(path, _)| bad.iter().all(|file| file.path != *path));
     // Without its catalogue a ranking would be another, so this is no bad file to skip.
     describe.read(&tables, &options.tables, &mut results).map_err(|file| Error::Invalid(file.to_string()))?;
     check(&results, with_history, &bad)?;
     left_out.skipped.extend(bad);
-    Ok(ResultsReading { results, left_out, copies })
+    Ok(ResultsReading { results, left_out, copies, grid_cycles })
 }
 
 impl Describe {
     /// Catalogues come last, so that they overrule what results say in passing.
-    fn read(&self, tables: &[(PathBuf, bool)], options: &TableOptions, results: &mut Results) -> Result<(), BadFile> {
-        let mut read = |path: &Path, options: &TableOptions, wanted| {
-            table::read_catalogue(path, options, wanted, results).map_err(|fault| fault.in_file(path))
-        };
-        for (path, _) in tables.iter().filter(|(_, has_results)| *has_results && self.by_results) {
-            read(path, options, Wanted::WithStatus)?;
+    fn read(&self, tables: &[PathBuf], options: &TableOptions, results: &mut Results) -> Result<(), BadFile> {
+        let (mut catalogues, stated) = (Vec::new(), TableOptions { sheet: self.sheet.clone(), ..options.clone() });
+        for path in tables {
+            for sheet in Sheet::all_in(path, options)? {
+                match sheet.lists_executions() {
+                    true if self.by_results => sheet.describe(path, true, results)?,
+                    false if !self.catalogues.contains(path) => catalogues.push((path, sheet)),
+                    _ => {}
+                }
+            }
         }
-        // A workbook may have a sheet of each kind.
-        let is_stated = |path: &PathBuf| self.sheet.is_some() && self.catalogues.contains(path);
-        for (path, _) in tables.iter().filter(|(path, _)| !is_stated(path)) {
-            read(path, options, Wanted::WithoutStatus)?;
-        }
-        let options = TableOptions { sheet: self.sheet.clone(), ..options.clone() };
-        for path in
-            self.catalogues.iter().filter(|&path| is_stated(path) || tables.iter().all(|(other, _)| other != path))
-        {
-            // A catalogue may have a status of its own, such as `draft`.
-            if !read(path, &options, Wanted::WithoutStatus)? && !read(path, &options, Wanted::Any)? {
+        for path in &self.catalogues {
+            let mut sheets = Sheet::all_in(path, &stated)?;
+            if sheets.is_empty() {
                 let problem =
                     "not a table whose header has a `test` column; add one, or name it with --column test=NAME";
                 return Err(Fault::from(problem).in_file(path));
             }
+            // Its `status` may be a word of its own, unless the file has other sheets or is known to hold results.
+            if tables.contains(path) || !sheets.iter().all(Sheet::lists_executions) {
+                sheets.retain(|sheet| !sheet.lists_executions());
+            }
+            catalogues.extend(sheets.into_iter().map(|sheet| (path, sheet)));
         }
-        Ok(())
+        catalogues.into_iter().try_for_each(|(path, sheet)| sheet.describe(path, false, results))
     }
 }
 
@@ -132,8 +134,8 @@ fn check(results: &Results, with_history: usize, bad: &[BadFile]) -> Result<()> 
 /// The inputs, by the way that they are read.
 #[derive(Default)]
 struct Sorted {
-    /// Tables of results and catalogues, each with whether it has results.
-    tables: Vec<(PathBuf, bool)>,
+    /// Tables of results, and catalogues.
+    tables: Vec<PathBuf>,
     others: Vec<PathBuf>,
 }
 
@@ -141,13 +143,13 @@ impl Sorted {
     fn new(inputs: &[impl AsRef<Path>], options: &ReadOptions) -> Self {
         let (mut sorted, mut seen) = (Self::default(), HashSet::default());
         for input in inputs.iter().map(AsRef::as_ref).filter(|input| seen.insert(identity(input))) {
-            let tables = contents(input, options).map(|(path, kind)| match kind {
-                Kind::Results | Kind::Manifest => Some((path, true)),
-                Kind::Catalogue => Some((path, false)),
-                Kind::JUnit | Kind::Other => None,
-            });
-            match tables.collect::<Option<Vec<_>>>().filter(|tables| !tables.is_empty()) {
-                Some(tables) if options.layout.is_none() || !input.is_dir() => sorted.tables.extend(tables),
+            let files = contents(input, options).map(|file| Some(file).filter(|file| file.kind != Kind::Coverage));
+            match files.collect::<Option<Vec<_>>>().filter(|files| files.iter().any(|file| file.is_table)) {
+                Some(files) if options.layout.is_none() || !input.is_dir() => {
+                    for File { path, is_table, .. } in files {
+                        if is_table { &mut sorted.tables } else { &mut sorted.others }.push(path);
+                    }
+                }
                 _ => sorted.others.push(input.to_owned()),
             }
         }
@@ -155,18 +157,15 @@ impl Sorted {
     }
 }
 
-enum Kind {
-    Results,
-    /// One with a status for each run.
-    Manifest,
-    /// Or else, without results beside it, a table of probabilities.
-    Catalogue,
-    JUnit,
-    Other,
+struct File {
+    path: PathBuf,
+    /// What cannot be told at a glance is left to the reader of coverage, which also words any error.
+    kind: Kind,
+    is_table: bool,
 }
 
 /// The files of an input that hold anything, judged one by one from their starts.
-fn contents<'a>(input: &Path, options: &'a ReadOptions) -> impl Iterator<Item = (PathBuf, Kind)> + use<'a> {
+fn contents<'a>(input: &Path, options: &'a ReadOptions) -> impl Iterator<Item = File> + use<'a> {
     let (parser, is_named) = (Parser::new(&options.tables), !input.is_dir());
     let files = if is_named { vec![input.to_owned()] } else { files_in(input, &mut Vec::new()) };
     files.into_iter().filter_map(move |path| {
@@ -174,17 +173,12 @@ fn contents<'a>(input: &Path, options: &'a ReadOptions) -> impl Iterator<Item = 
         // A pipe can be read only once.
         let holds = if path.is_file() { (!is_table).then(|| parser.holds(&path)).flatten() } else { Some(Holds::Run) };
         let kind = match holds {
-            Some(Holds::Results) => Kind::JUnit,
-            Some(_) => Kind::Other,
+            Some(Holds::Results) => Some(Kind::Results),
+            Some(_) => None,
             None if !is_named && !is_table => return None,
-            None => match table::shape_of(&path, &options.tables) {
-                Some((Shape::Results, true)) => Kind::Results,
-                Some((Shape::Manifest, true)) => Kind::Manifest,
-                Some((Shape::Results | Shape::Probabilities | Shape::Plan, false)) => Kind::Catalogue,
-                _ => Kind::Other,
-            },
+            None => Sheet::all_in(&path, &options.tables).ok().and_then(|sheets| sheets.iter().map(Sheet::kind).max()),
         };
-        Some((path, kind))
+        Some(File { path, kind: kind.unwrap_or(Kind::Coverage), is_table: holds.is_none() })
     })
 }
 
@@ -196,11 +190,11 @@ pub fn holds_only_results(inputs: &[impl AsRef<Path>], options: &ReadOptions) ->
     {
         return Ok(false);
     }
-    for (_, kind) in inputs.iter().flat_map(|input| contents(input.as_ref(), options)) {
+    for File { kind, .. } in inputs.iter().flat_map(|input| contents(input.as_ref(), options)) {
         match kind {
-            Kind::Results | Kind::JUnit => has_results = true,
+            Kind::Results => has_results = true,
             Kind::Catalogue => {}
-            Kind::Manifest | Kind::Other => return Ok(false),
+            Kind::Manifest | Kind::Coverage => return Ok(false),
         }
     }
     Ok(has_results)

@@ -1,5 +1,7 @@
 //! Gathers executions from tables, stores and histories. Threads fill parts, which are joined in input order.
 
+use foldhash::HashSet;
+
 use super::{Cycle, Execution, Results, cycles};
 use crate::error::Fault;
 use crate::history::{History, Run, Status};
@@ -22,6 +24,8 @@ pub(crate) struct Builder {
     /// By cycle.
     named: Vec<Vec<Execution>>,
     unnamed: Vec<Execution>,
+    /// The named cycles that only say what was imported together.
+    batches: HashSet<CycleId>,
     source: u16,
 }
 
@@ -98,7 +102,8 @@ impl Builder {
     pub fn new() -> Self {
         let mut results = Results::default();
         results.defect_lists.intern("");
-        Self { results, cycle_names: Names::default(), named: Vec::new(), unnamed: Vec::new(), source: 0 }
+        let (cycle_names, named, unnamed, batches, source) = Default::default();
+        Self { results, cycle_names, named, unnamed, batches, source }
     }
 
     /// What follows comes from another file.
@@ -130,6 +135,11 @@ impl Builder {
         Ok(())
     }
 
+    /// Says that a cycle's executions named none themselves, and so may be several.
+    pub fn loosen(&mut self, cycle: &str) {
+        self.batches.extend(self.cycle_names.find(cycle));
+    }
+
     /// Gives a test a cost of its own.
     pub fn state_cost(&mut self, test: &str, cost: Cost) -> Result<(), Fault> {
         let test = self.results.add_test(test);
@@ -159,12 +169,18 @@ impl Builder {
 
     /// The results, and the number of executions that were in two files and are counted once.
     pub fn finish(mut self) -> (Results, usize) {
-        let named = self.named.iter_mut().map(|executions| cycles::drop_copies(executions, true)).sum::<usize>();
-        let copies = named + cycles::drop_copies(&mut self.unnamed, false);
-        let name = |((_, name), executions): ((_, &str), _)| Cycle { name: Some(name.to_owned()), executions };
-        let mut cycles: Vec<Cycle> = self.cycle_names.iter().zip(self.named).map(name).collect();
+        let mut copies =
+            cycles::drop_named(&mut self.unnamed, &self.named) + cycles::drop_copies(&mut self.unnamed, false);
+        let mut cycles = Vec::new();
+        for ((cycle, name), mut executions) in self.cycle_names.iter().zip(self.named) {
+            copies += cycles::drop_copies(&mut executions, true);
+            match self.batches.contains(&cycle) {
+                true => cycles.extend(cycles::infer(executions)),
+                false => cycles.push(Cycle { name: Some(name.to_owned()), executions }),
+            }
+        }
         cycles.retain(|cycle| !cycle.executions.is_empty());
-        cycles.extend(cycles::infer(self.unnamed, self.results.tests.len()));
+        cycles.extend(cycles::infer(self.unnamed));
         (Results { cycles: cycles::oldest_first(cycles), ..self.results }, copies)
     }
 }

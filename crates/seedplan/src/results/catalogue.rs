@@ -25,9 +25,11 @@ pub(crate) enum Fact {
 /// A number for some of the tests.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Column {
-    values: Vec<Option<f64>>,
+    pub values: Vec<Option<f64>>,
     /// The first cell that could not be read. It is an error only if the column is used.
     pub fault: Option<BadFile>,
+    /// Whether it stands beside executions, and so may change with them.
+    pub is_of_results: bool,
 }
 
 impl Column {
@@ -48,6 +50,7 @@ impl Column {
         let values = later.values.into_iter().enumerate();
         values.filter_map(|(test, value)| Some((TestId::at(test), value?))).for_each(|(at, value)| self.set(at, value));
         self.fault = self.fault.take().or(later.fault);
+        self.is_of_results |= later.is_of_results;
     }
 
     /// The column, unless one of its cells could not be read.
@@ -66,6 +69,7 @@ pub(crate) struct Catalogue {
     /// By test.
     texts: Vec<String>,
     steps: Vec<String>,
+    expected: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -119,6 +123,11 @@ impl Catalogue {
         self.steps.get(test.index()).map_or("", String::as_str)
     }
 
+    /// What should happen in a test's steps.
+    pub fn expected(&self, test: TestId) -> &str {
+        self.expected.get(test.index()).map_or("", String::as_str)
+    }
+
     pub fn has_steps(&self) -> bool {
         !self.steps.is_empty()
     }
@@ -129,6 +138,10 @@ impl Catalogue {
 
     pub fn add_steps(&mut self, test: TestId, steps: &str) {
         slot(&mut self.steps, test).extend([steps, "\n"]);
+    }
+
+    pub fn add_expected(&mut self, test: TestId, expected: &str) {
+        slot(&mut self.expected, test).push_str(&plain(expected));
     }
 
     pub fn forget_steps(&mut self, test: TestId) {

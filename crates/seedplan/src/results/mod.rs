@@ -72,6 +72,11 @@ impl Cycle {
     pub fn start(&self) -> Option<i64> {
         self.executions.iter().filter_map(Execution::time).min()
     }
+
+    /// When its last execution ran.
+    pub fn end(&self) -> Option<i64> {
+        self.executions.iter().filter_map(Execution::time).max()
+    }
 }
 
 /// Executions by cycle, and a catalogue.
@@ -103,10 +108,25 @@ impl Results {
 
     /// The tests that exist today: those of the catalogue, or without one, all.
     pub fn current_tests(&self) -> Vec<TestId> {
-        match self.catalogue.listed.is_clear() {
-            true => self.tests.ids().collect(),
-            false => self.catalogue.listed.ones().map(TestId::at).collect(),
+        if self.has_catalogue() {
+            self.catalogue.listed.ones().map(TestId::at).collect()
+        } else {
+            self.tests.ids().collect()
         }
+    }
+
+    /// Whether a catalogue says which tests exist.
+    pub fn has_catalogue(&self) -> bool {
+        !self.catalogue.listed.is_clear()
+    }
+
+    /// The tests that have executions, but none by the day of `now`.
+    pub fn tests_after(&self, now: i64) -> Vec<TestId> {
+        let mut is_later = vec![None; self.tests.len()];
+        for execution in self.cycles.iter().flat_map(|cycle| &cycle.executions) {
+            *is_later[execution.test.index()].get_or_insert(true) &= !execution.is_known_at(now);
+        }
+        self.tests.ids().filter(|test| is_later[test.index()] == Some(true)).collect()
     }
 
     /// Makes a test known that may have no history, such as one from a test list.
@@ -125,9 +145,14 @@ impl Results {
         defects_in(&self.defect_lists[execution.defects])
     }
 
-    /// Every defect that is named, some more than once.
-    pub(crate) fn defects(&self) -> impl Iterator<Item = &str> {
-        self.defect_lists.iter().flat_map(|(_, list)| defects_in(list))
+    /// Whether some execution names a defect. A column of small numbers only counts them.
+    pub(crate) fn names_defects(&self) -> bool {
+        self.defect_lists.iter().any(|(_, list)| list.len() > 2 || !list.bytes().all(|byte| byte.is_ascii_digit()))
+    }
+
+    /// Whether a catalogue sums up executions.
+    pub fn has_sums(&self) -> bool {
+        !self.catalogue.fact(Fact::Failures).is_empty()
     }
 }
 

@@ -19,6 +19,13 @@ use crate::{BuildId, Cost, CostUnit, Id, PointId};
 /// How many runs are compressed at once.
 const RUNS_AT_ONCE: usize = 1024;
 
+/// The name of a cycle whose runs name none, from their time.
+const DEFAULT_NAME: &str = "%Y-%m-%d_%H%M";
+
+pub(super) fn is_default_name(cycle: &str) -> bool {
+    jiff::fmt::strtime::BrokenDownTime::parse_prefix(DEFAULT_NAME, cycle).is_ok()
+}
+
 /// What an import did.
 #[derive(Clone, Debug, Default)]
 pub struct Imported {
@@ -146,7 +153,7 @@ impl Writer<'_> {
             return Ok(name);
         }
         let latest = rows.iter().filter(|row| row.cycle.is_none()).map(|row| row.draft.when()).max().unwrap_or(0);
-        let time = jiff::Timestamp::from_second(latest).unwrap_or_default().strftime("%Y-%m-%d_%H%M").to_string();
+        let time = jiff::Timestamp::from_second(latest).unwrap_or_default().strftime(DEFAULT_NAME).to_string();
         let (mut name, mut number) = (time.clone(), 1);
         while self.find("SELECT id FROM cycles WHERE name = ?", [&name])?.is_some() {
             number += 1;

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::import::is_default_name;
 use super::load::{EMPTY_WINDOW, all, test_costs};
 use super::{Store, WHEN, Window, cost_unit, defects_column, status_named, within};
 use crate::error::{Fault, Result};
@@ -50,6 +51,7 @@ impl Store {
                 return Err(EMPTY_WINDOW.into());
             }
             builder.join(part)?;
+            cycles.values().filter(|name| is_default_name(name)).for_each(|name| builder.loosen(name));
             let stated = test_costs(connection)?;
             stated.into_iter().try_for_each(|(test, amount)| builder.state_cost(&test, Cost { amount, unit }))
         })

@@ -2,17 +2,15 @@
 //!
 //! A test may take several rows, one for each step, with its name repeated or left out.
 
-use std::path::Path;
-
 use fixedbitset::FixedBitSet;
 
 use super::cells::Complaint;
 use super::header::Header;
 use super::records::Row;
 use super::{Role, Table};
-use crate::error::Fault;
+use crate::error::{BadFile, Fault};
 use crate::names::plain;
-use crate::results::{Column, Fact, Results};
+use crate::results::{Column, Fact, Results, defects_in};
 use crate::{Id, TestId};
 
 /// Past this many columns it is a table of coverage.
@@ -23,13 +21,14 @@ const MAX_COLUMNS: usize = 1000;
 enum Use {
     Fact(Fact),
     Steps,
+    Expected,
     /// Numbers that only tell rows apart, or that are an answer.
     Nothing,
     Own,
 }
 
 /// Each use's own name, then its synonyms, in lower case without spaces or punctuation.
-const NAMES: [(Use, &[&str]); 8] = [
+const NAMES: [(Use, &[&str]); 9] = [
     (Use::Fact(Fact::Created), &["created", "createdon", "createdat", "createddate", "creationdate", "datecreated"]),
     (Use::Fact(Fact::Level), &["level", "regressionlevel", "reglevel"]),
     (Use::Fact(Fact::LastRun), &["lastrun", "lastrundate", "lastexecuted", "lastexecution", "lastexecutiondate"]),
@@ -37,6 +36,7 @@ const NAMES: [(Use, &[&str]); 8] = [
     (Use::Fact(Fact::Failures), &["failures", "timesfailed"]),
     (Use::Fact(Fact::Defects), &["defects", "uniquedefects", "bugs", "crs"]),
     (Use::Steps, &["steps", "step", "teststeps", "teststep", "action", "actions", "procedure"]),
+    (Use::Expected, &["expected", "expectedresult", "expectedresults"]),
     (Use::Nothing, &["", "id", "issueid", "no", "nr", "number", "row", "stepno", "stepnumber", "chosen", "selected"]),
 ];
 
@@ -74,7 +74,12 @@ fn readings(header: &Header, of_results: bool) -> Vec<Reading> {
     (0..columns.names.len()).filter_map(reading).collect()
 }
 
-pub(super) fn read(table: Table, path: &Path, of_results: bool, results: &mut Results) -> Result<(), Fault> {
+pub(super) fn read(
+    table: Table,
+    in_file: &dyn Fn(Fault) -> BadFile,
+    of_results: bool,
+    results: &mut Results,
+) -> Result<(), Fault> {
     let Table { header, mut records } = table;
     let (names, mut readings) = (header.require(Role::Test)?, readings(&header, of_results));
     if of_results && readings.is_empty() {
@@ -103,7 +108,7 @@ pub(super) fn read(table: Table, path: &Path, of_results: bool, results: &mut Re
                 if is_first && has_steps {
                     results.catalogue.forget_steps(test);
                 }
-                let mut locate = |problem| Fault::at(lines(offset), problem).in_file(path);
+                let mut locate = |problem| in_file(Fault::at(lines(offset), problem));
                 for reading in &mut readings {
                     let [fact, number] = reading.take(&header, row, test, is_first || !of_results, results);
                     reading.fact.fault = reading.fact.fault.take().or_else(|| fact.map(|text| locate(text())));
@@ -124,8 +129,9 @@ pub(super) fn read(table: Table, path: &Path, of_results: bool, results: &mut Re
         if let Use::Fact(known) = read_as {
             results.catalogue.fact_mut(known).update(fact);
         }
-        if majority > 0 && read_as != Use::Steps {
-            results.catalogue.add_column(&header.columns.names[at], numbers, read_as == Use::Own);
+        if majority > 0 && matches!(read_as, Use::Own | Use::Fact(_)) {
+            let column = Column { is_of_results: of_results, ..numbers };
+            results.catalogue.add_column(&header.columns.names[at], column, read_as == Use::Own);
         }
     }
     Ok(())
@@ -143,7 +149,7 @@ impl Reading {
     ) -> [Option<impl FnOnce() -> String + use<'a>>; 2] {
         let (at, mut complaints) = (self.at, [None; 2]);
         if let Some(text) = Header::text(row, Some(at)) {
-            match header.numbers.signed(text) {
+            match header.numbers.signed(text).or_else(|complaint| grade(text).ok_or(complaint)) {
                 Ok(number) => self.numbers.set(test, number),
                 Err(complaint) => complaints[1] = Some(complaint),
             }
@@ -153,8 +159,10 @@ impl Reading {
                 _ if !with_text || complaints[1].is_none() => {}
                 read_as => {
                     results.catalogue.add_text(test, text);
-                    if read_as == Use::Steps {
-                        results.catalogue.add_steps(test, text);
+                    match read_as {
+                        Use::Steps => results.catalogue.add_steps(test, text),
+                        Use::Expected => results.catalogue.add_expected(test, text),
+                        _ => {}
                     }
                 }
             }
@@ -175,12 +183,19 @@ impl Reading {
             Fact::Created | Fact::LastRun => header.date(text)? as f64,
             Fact::Level => level(text)?,
             Fact::Cost => return results.state_cost(test, header.cost(text)?),
-            Fact::Defects if text.contains(char::is_alphabetic) => crate::results::defects_in(text).count() as f64,
-            Fact::Executions | Fact::Failures | Fact::Defects => header.numbers.count(text)? as f64,
+            Fact::Defects => header.numbers.count(text).unwrap_or_else(|_| defects_in(text).count() as u64) as f64,
+            Fact::Executions | Fact::Failures => header.numbers.count(text)? as f64,
         };
         self.fact.set(test, value);
         Ok(())
     }
+}
+
+/// The number that a word for a priority or risk stands for.
+fn grade(text: &str) -> Option<f64> {
+    let grades = [("no", 0.0), ("yes", 1.0), ("lowest", 0.0), ("low", 1.0), ("medium", 2.0), ("normal", 2.0)];
+    let mut grades = grades.into_iter().chain([("high", 3.0), ("highest", 4.0), ("critical", 4.0)]);
+    grades.find(|(word, _)| word.eq_ignore_ascii_case(text)).map(|(_, grade)| grade)
 }
 
 /// `3`, `L3` or `Level 3`.

@@ -10,6 +10,7 @@ mod lists;
 mod long;
 mod records;
 mod results;
+mod sheets;
 mod wide;
 mod workbook;
 
@@ -28,11 +29,11 @@ pub(super) use self::lists::ManifestRow;
 pub use self::lists::{RunLimits, read_limits, read_plan, read_weights};
 pub use self::records::is_like_formula;
 use self::records::{Records, Row};
+pub(super) use self::sheets::{Kind, Sheet};
 pub use self::wide::{point_heading, with_dialect};
 use super::formats::Parsed;
 use super::source::{Source, plain_name};
-use crate::error::Fault;
-use crate::results::{Builder, Results};
+use crate::error::{Fault, quoted};
 
 /// Settles what a table's text leaves open.
 #[derive(Clone, Debug, Default)]
@@ -59,17 +60,9 @@ struct Table {
     records: Records,
 }
 
-/// Which table of a file to open.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Wanted {
-    Any,
-    WithStatus,
-    WithoutStatus,
-}
-
 /// What a table's header makes it.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Shape {
+enum Shape {
     Weights,
     Long,
     Nameless,
@@ -81,32 +74,30 @@ pub(super) enum Shape {
 }
 
 impl Table {
+    /// Opens a file's only table.
     fn open(source: Source, options: &TableOptions) -> Result<Option<Self>, Fault> {
-        Self::open_wanted(source, options, Wanted::Any, " ")
+        let mut tables = Self::open_all(source, options, " ")?;
+        if let [(first, _), (second, _), ..] = &tables[..] {
+            let (first, second) = (quoted(first), quoted(second));
+            return Err(format!("sheets {first} and {second} both hold a table; choose one with --sheet").into());
+        }
+        Ok(tables.pop().map(|(_, table)| table))
     }
 
-    fn open_wanted(
-        source: Source,
-        options: &TableOptions,
-        wanted: Wanted,
-        line_break: &str,
-    ) -> Result<Option<Self>, Fault> {
-        let is_wanted = |table: &Self| {
-            wanted == Wanted::Any || table.header.columns.has(Role::Status) == (wanted == Wanted::WithStatus)
-        };
-        let open = |source| Ok(Self::open_text(source, options)?.filter(is_wanted));
-        let (path, again) = (source.path().to_owned(), options.clone());
-        let mut table = match workbook::recognises(source.head()) {
+    /// Opens a file's tables, each with the name of its sheet. A line break in a workbook's cell becomes `line_break`.
+    fn open_all(source: Source, options: &TableOptions, line_break: &str) -> Result<Vec<(String, Self)>, Fault> {
+        let (path, open) = (source.path().to_owned(), |source| Self::open_text(source, options));
+        let mut tables = match workbook::recognises(source.head()) {
             true => workbook::open(source, options.sheet.as_deref(), line_break, open)?,
-            false => open(source)?,
+            false => Vec::from_iter(open(source)?.map(|table| (String::new(), table))),
         };
-        // A pipe cannot be read a second time.
-        let reopen =
-            move || Self::open_wanted(path.is_file().then(|| Source::open(&path))?.ok()?, &again, wanted, " ").ok()?;
-        if let Some(table) = &mut table {
+        for (sheet, table) in &mut tables {
+            let (path, options) = (path.clone(), TableOptions { sheet: Some(sheet.clone()), ..options.clone() });
+            // A pipe cannot be read a second time.
+            let reopen = move || Self::open(path.is_file().then(|| Source::open(&path))?.ok()?, &options).ok()?;
             table.header.shown_order = Some(LazyLock::new(Box::new(move || reopen()?.shown_order())));
         }
-        Ok(table)
+        Ok(tables)
     }
 
     /// The order of day and month, where some dates have only one reading and these agree.
@@ -220,38 +211,6 @@ pub(super) fn read(source: Source, options: &TableOptions, expected: bool) -> Re
         return Err(NO_ROWS.into());
     }
     Ok(Parsed::Contents(contents))
-}
-
-/// A table's shape, and whether it has statuses. In a workbook, a sheet that has them comes first.
-pub(super) fn shape_of(path: &Path, options: &TableOptions) -> Option<(Shape, bool)> {
-    let open = |wanted| Table::open_wanted(Source::open(path).ok()?, options, wanted, " ").ok();
-    let table = open(Wanted::WithStatus)?.or_else(|| open(Wanted::Any)?)?;
-    Some(match table.shape() {
-        shape if table.header.columns.has(Role::Status) => (shape, true),
-        Shape::Probabilities if !grid::verdict_columns(table, 1).ok()?.is_empty() => (Shape::Results, true),
-        shape => (shape, false),
-    })
-}
-
-pub(super) fn read_results(path: &Path, options: &TableOptions, builder: &mut Builder) -> Result<(), Fault> {
-    let open = |wanted| Table::open_wanted(Source::open(path)?, options, wanted, " ");
-    if let Some(table) = open(Wanted::WithStatus)? {
-        return results::read(table, builder);
-    }
-    let (Some(first), Some(again)) = (open(Wanted::Any)?, open(Wanted::Any)?) else { return Ok(()) };
-    grid::read(again, &grid::verdict_columns(first, usize::MAX)?, builder)
-}
-
-/// Returns whether the file has such a table.
-pub(super) fn read_catalogue(
-    path: &Path,
-    options: &TableOptions,
-    wanted: Wanted,
-    results: &mut Results,
-) -> Result<bool, Fault> {
-    // Steps are told apart by line breaks, and this one does not end a row.
-    let Some(table) = Table::open_wanted(Source::open(path)?, options, wanted, "\u{2028}")? else { return Ok(false) };
-    catalogue::read(table, path, wanted == Wanted::WithStatus, results).map(|()| true)
 }
 
 fn kind_of(point: &str) -> &str {

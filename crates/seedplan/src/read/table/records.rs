@@ -171,6 +171,12 @@ impl Records {
         }
     }
 
+    /// The first of the rows that have been read, without taking them.
+    pub fn peek(&self) -> Block<'_> {
+        let end = self.rows_end(self.text(), FIRST_WAVE_BYTES / 2).or_else(|| self.rows_end(self.text(), 0));
+        Block { text: &self.text()[..end.unwrap_or(0)], line: self.line, delimiter: self.delimiter }
+    }
+
     fn next_block_bytes(&self) -> Option<usize> {
         Some(self.text()).filter(|text| !text.is_empty()).and_then(|text| self.rows_end(text, BLOCK_BYTES))
     }

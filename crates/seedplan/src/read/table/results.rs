@@ -9,10 +9,15 @@ use crate::error::Fault;
 use crate::history::Status;
 use crate::results::{Builder, Entry, Part};
 
-pub(super) fn read(Table { header, mut records }: Table, builder: &mut Builder) -> Result<(), Fault> {
+/// Rows that name no cycle belong to the `campaign`, if there is one.
+pub(super) fn read(
+    Table { header, mut records }: Table,
+    campaign: Option<&str>,
+    builder: &mut Builder,
+) -> Result<(), Fault> {
     let mut has_rows = false;
     while let blocks @ [_, ..] = &records.wave()?[..] {
-        let parts: Vec<_> = blocks.par_iter().map(|block| part_of(block, &header, builder)).collect();
+        let parts: Vec<_> = blocks.par_iter().map(|block| part_of(block, &header, campaign, builder)).collect();
         for part in parts {
             let part = part?;
             has_rows |= !part.is_empty();
@@ -22,7 +27,7 @@ pub(super) fn read(Table { header, mut records }: Table, builder: &mut Builder) 
     if has_rows { Ok(()) } else { Err(super::NO_ROWS.into()) }
 }
 
-fn part_of(block: &Block, header: &Header, builder: &Builder) -> Result<Part, Fault> {
+fn part_of(block: &Block, header: &Header, campaign: Option<&str>, builder: &Builder) -> Result<Part, Fault> {
     let [test, seed, cost, status, cycle, date] = header.labels;
     let (mut part, mut statuses, mut dates) = (Part::default(), Memo::default(), Memo::default());
     block.rows(|row, _| {
@@ -32,7 +37,7 @@ fn part_of(block: &Block, header: &Header, builder: &Builder) -> Result<Part, Fa
         let status = header.optional(row, status, |text| statuses.get(text, || header.status(text)))?;
         let entry = Entry {
             test: header.name(row, test.unwrap_or_default())?,
-            cycle: Header::text(row, cycle),
+            cycle: Header::text(row, cycle).or(campaign),
             defects: Header::text(row, header.defects),
             time: header.optional(row, date, |text| dates.get(text, || header.date(text)))?,
             cost: header.optional(row, cost, |text| header.cost(text))?,

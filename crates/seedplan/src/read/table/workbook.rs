@@ -18,14 +18,14 @@ pub(super) fn recognises(head: &[u8]) -> bool {
     head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0")
 }
 
-/// Opens the one sheet that holds a table: among the visible ones, or the one that the user `chose`.
+/// Opens the sheets that hold a table, with their names: among the visible ones, or the one that the user `chose`.
 /// A line break in a cell becomes `line_break`, so that rows keep their numbers.
 pub(super) fn open<T>(
     source: Source,
     chosen: Option<&str>,
     line_break: &str,
     open_table: impl Fn(Source) -> Result<Option<T>, Fault>,
-) -> Result<Option<T>, Fault> {
+) -> Result<Vec<(String, T)>, Fault> {
     let mut buffer = Vec::new();
     let bytes = source.read_whole(&mut buffer)?;
     // The zip crate holds each part to the size that it declares.
@@ -42,17 +42,12 @@ pub(super) fn open<T>(
         return Err(format!("it has no sheet {}; give --sheet one of {}", quoted(chosen), names.join(", ")).into());
     }
     sheets.retain(|(name, is_visible)| chosen.map_or(*is_visible, |chosen| name == chosen));
-    let mut found: Option<(&str, T)> = None;
-    for (name, _) in &sheets {
-        let Some(table) = open_table(Source::of_text(text_of(&mut book, name, line_break, &mut texts)?)?)? else {
-            continue;
-        };
-        if let Some((first, _)) = found.replace((name, table)) {
-            let (first, name) = (quoted(first), quoted(name));
-            return Err(format!("sheets {first} and {name} both hold a table; choose one with --sheet").into());
-        }
+    let mut tables = Vec::new();
+    for (name, _) in sheets {
+        let table = open_table(Source::of_text(text_of(&mut book, &name, line_break, &mut texts)?)?)?;
+        tables.extend(table.map(|table| (name, table)));
     }
-    Ok(found.map(|(_, table)| table))
+    Ok(tables)
 }
 
 /// How far a workbook has grown.
