@@ -45,9 +45,11 @@ impl Incumbent<'_> {
         better
     }
 
-    /// Whether plans that miss at least `floor` can be no better.
+    /// Whether plans that miss at least `floor` can be no better, or need not be.
     pub fn rules_out(&self, floor: f64) -> bool {
-        floor >= self.missed - ROUNDING * self.problem.model.reachable_weight()
+        let Problem { model, enough, slack, .. } = self.problem;
+        floor >= self.missed - ROUNDING * model.reachable_weight()
+            || enough.is_some_and(|enough| self.missed <= enough || floor - slack > enough)
     }
 
     pub fn missed(&self) -> f64 {

@@ -120,6 +120,15 @@ impl Search<'_> {
         capped(least_whole(0, most, |cap| self.model.missed(&capped(cap)) <= self.allowed))
     }
 
+    /// The search stops at any plan that is enough. Another may cover more for no higher a price.
+    fn best_for_its_price(&self, runs: &[u64], watch: &Watch) -> Vec<u64> {
+        let problem = self.problem(self.request.currency.price(self.model, runs)).ok();
+        let rival = problem
+            .filter(|_| self.request.algorithm == Algorithm::Convex)
+            .map(|problem| Algorithm::Convex.solve(&problem, watch).0);
+        rival.filter(|rival| self.model.missed(rival) < self.model.missed(runs)).unwrap_or_else(|| runs.to_vec())
+    }
+
     fn cheapest(&self, watch: &Watch) -> Result<Option<Plan>> {
         let (currency, grain) = (self.request.currency, self.grain());
         let in_runs = currency == Currency::Runs;
@@ -131,7 +140,7 @@ impl Search<'_> {
         let (mut best, mut refinements) = (None::<(f64, Vec<u64>)>, 0);
         loop {
             budget = budget.min(self.most);
-            let problem = self.problem(budget)?;
+            let problem = Problem { enough: Some(self.allowed), ..self.problem(budget)? };
             let (runs, floor) = self.request.algorithm.solve(&problem, watch);
             if self.model.missed(&runs) <= self.allowed {
                 best = Some((currency.price(self.model, &runs), runs));
@@ -151,7 +160,8 @@ impl Search<'_> {
             refinements += usize::from(!in_runs);
             let just_below = if in_runs { price - 1.0 } else { price * (1.0 - 1e-9) };
             if just_below < failed || just_below <= 0.0 && !in_runs || refinements > COST_REFINEMENTS {
-                return Ok(Some(Plan::cheapest(self.model, self.without_idle_runs(runs), currency, proven)));
+                let runs = self.without_idle_runs(&self.best_for_its_price(runs, watch));
+                return Ok(Some(Plan::cheapest(self.model, runs, currency, proven)));
             }
             budget = if price - failed > 2.0 * grain { whole(failed.midpoint(just_below)) } else { just_below };
         }

@@ -29,6 +29,8 @@ pub(super) struct Problem<'a> {
     pub slack: f64,
     /// Whether the future-aware algorithms stop after their first choice.
     pub first_step_only: bool,
+    /// Where it only matters whether some plan misses at most this, the default algorithm stops once it knows.
+    pub enough: Option<f64>,
     /// Where the algorithms that go step by step record their progress.
     pub trace: Option<&'a Trace>,
 }
@@ -84,6 +86,7 @@ impl<'a> Problem<'a> {
             earlier: &request.earlier,
             slack,
             first_step_only: false,
+            enough: None,
             trace: None,
         };
         let start = problem.start();
