@@ -1,16 +1,19 @@
 """Every command at three sizes, through the binary and through the library."""
 
 import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import inputs
 from feedback import copying, write_tests
 from inputs import Regression
-from measure import Prepare, Setting, Table, duration, once
+from measure import Measured, Prepare, Setting, Table, duration, once
 
 SIZES = ("small", "usual", "tenfold")
 REGRESSIONS = (Regression(5, 6, 200), Regression(50, 10, 20_000), Regression(160, 10, 62_500))
+# Tests and cycles.
+RESULTS = ((20, 10), (10_000, 100), (100_000, 100))
 LAUNCHES = (3, 200, 2_000)
 
 
@@ -26,6 +29,7 @@ def jobs(setting: Setting, size: int, scratch: Path) -> dict[str, Job]:
     table, runs = inputs.wide_runs(regression), regression.tests * regression.seeds
     plan.write_text("test,runs\n" + "".join(f"test_{test},{regression.seeds}\n" for test in range(regression.tests)))
     once(setting.binary, "import", table, "--store", store)
+    results = inputs.results(*RESULTS[size])
     simulation = ["--runs", runs // 5, "--policy", "learning", "--trials", 2]
     return {
         "`summary`": Job(["summary", table], ["summary", table]),
@@ -39,6 +43,8 @@ def jobs(setting: Setting, size: int, scratch: Path) -> dict[str, Job]:
         "`minimize`": Job(["minimize", table], ["minimize", table]),
         "`simulate`": Job(["simulate", table, *simulation], ["simulate", table, runs // 5]),
         "`run`": Job(["run", *copying(LAUNCHES[size])], ["run", "tests.txt", LAUNCHES[size]], write_tests),
+        "`rank`": Job(["rank", results], ["rank", results]),
+        "`backtest` of a ranking": Job(["backtest", results], ["replay", results]),
         "`import`": Job(["import", table], ["import", table]),
         "`cycles`": Job(["cycles", "--store", store], ["cycles", store]),
         "`export`": Job(["export", "tables", "--store", store], []),
@@ -49,10 +55,15 @@ def headings(setting: Setting) -> list[object]:
     return [heading for size in setting.sizes for heading in (SIZES[size].title(), "library", "MB")]
 
 
-def cells(setting: Setting, job: Job) -> list[object]:
+def timed(setting: Setting, job: Job) -> tuple[Measured, float | None]:
+    """The binary's whole process, and the library's seconds."""
     whole = setting.seedplan(*map(str, job.words), prepare=job.prepare)
-    library = duration(setting.library_seconds(*job.library, prepare=job.prepare)) if job.library else ""
-    return [f"**{duration(whole.seconds)}**", library, round(whole.megabytes)]
+    return whole, setting.library_seconds(*job.library, prepare=job.prepare) if job.library else None
+
+
+def cells(timings: Iterable[tuple[Measured, float | None]]) -> Iterator[object]:
+    for whole, library in timings:
+        yield from (f"**{duration(whole.seconds)}**", duration(library) if library else "", round(whole.megabytes))
 
 
 def commands(setting: Setting) -> Table:
@@ -60,7 +71,7 @@ def commands(setting: Setting) -> Table:
     with tempfile.TemporaryDirectory() as scratch:
         by_size = [jobs(setting, size, Path(scratch)) for size in setting.sizes]
         for name in by_size[0]:
-            yield [name, *(cell for each in by_size for cell in cells(setting, each[name]))]
+            yield [name, *cells(timed(setting, each[name]) for each in by_size)]
 
 
 def store(setting: Setting) -> Table:

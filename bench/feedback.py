@@ -23,7 +23,20 @@ def write_tests(folder: Path) -> None:
 
 def copying(runs: int) -> list[object]:
     """The flags of `run` that launch those tests, one at a time."""
-    return ["--tests", "tests.txt", "--runs", runs, "--jobs", 1, "--out", "out", "--", "cp", "{test}.csv", "{dir}/{seed}.csv"]
+    return [
+        "--tests",
+        "tests.txt",
+        "--runs",
+        runs,
+        "--jobs",
+        1,
+        "--out",
+        "out",
+        "--",
+        "cp",
+        "{test}.csv",
+        "{dir}/{seed}.csv",
+    ]
 
 
 def overhead(setting: Setting) -> Table:

@@ -61,7 +61,8 @@ class Setting:
     covers: Path | None
 
     def seedplan(self, command: str, *words: object, prepare: Prepare = None) -> Measured:
-        return measure(self.binary, command, "--json", *words, prepare=prepare)
+        as_json = [] if command in ("export", "report") else ["--json"]
+        return measure(self.binary, command, *as_json, *words, prepare=prepare)
 
     def library_seconds(self, *words: object, prepare: Prepare = None) -> float:
         """One job of `examples/timed.rs`, by its own clock."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import inputs
 import reports
-from commands import REGRESSIONS, Job, cells, headings
+from commands import REGRESSIONS, Job, cells, headings, timed
 from inputs import Regression
 from measure import Setting, Table, duration, measure, once, ratio
 
@@ -37,14 +37,14 @@ def megabytes(path: Path) -> float:
 
 
 def readers(setting: Setting) -> Table:
-    """MB/s is for the largest size asked for, and then for one file of 200,000 points, both through the library."""
+    """The binary's MB/s is for the largest size asked for, and then for one file of 200,000 points."""
     yield ["Format", *headings(setting), "MB/s", "One file, MB/s"]
     for name, source in SOURCES.items():
         paths = [source(*SHAPES[size]) for size in setting.sizes]
-        row = [cell for path in paths for cell in cells(setting, Job(["summary", path], ["summary", path]))]
-        rated = [paths[-1], *([source(*SHAPES[-1])] if name in reports.REPORTS and len(paths) > 1 else [])]
-        rates = [f"{megabytes(path) / setting.library_seconds('summary', path):,.0f}" for path in rated]
-        yield [name, *row, *[*rates, ""][:2]]
+        timings = [timed(setting, Job(["summary", path], ["summary", path])) for path in paths]
+        alone = source(*SHAPES[-1]) if name in reports.REPORTS else None
+        rate = f"{megabytes(alone) / setting.seedplan('summary', alone).seconds:,.0f}" if alone else ""
+        yield [name, *cells(timings), f"{megabytes(paths[-1]) / timings[-1][0].seconds:,.0f}", rate]
 
 
 def lists(setting: Setting) -> Table:
@@ -54,7 +54,7 @@ def lists(setting: Setting) -> Table:
     for flow, (file, *_) in reports.LISTS.items():
         paths = [reports.test_list(flow, (5, 500, 5_000)[size]) / file for size in setting.sizes]
         jobs = (Job(["evaluate", history, "--plan", path], ["list", path]) for path in paths)
-        yield [flow, *(cell for job in jobs for cell in cells(setting, job))]
+        yield [flow, *cells(timed(setting, job) for job in jobs)]
 
 
 def merging(setting: Setting) -> Table:

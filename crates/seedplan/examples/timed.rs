@@ -13,7 +13,7 @@ use seedplan::plan::{Currency, Goal, Request, plan};
 use seedplan::read::{ReadOptions, read};
 use seedplan::testlist::{ListOptions, TestList};
 use seedplan::watch::Watch;
-use seedplan::{Filter, Selection, backtest, curve, minimize, policy, simulate, store};
+use seedplan::{Filter, Selection, backtest, curve, minimize, policy, rank, simulate, store};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -26,6 +26,7 @@ fn main() -> Result {
         "import" => keep(store::import(Path::new("history.db"), &[input], options, None, watch)?),
         "cycles" => keep(store::Store::open(input)?.cycles()?),
         "list" => keep(TestList::read(input, &ListOptions::default())?),
+        "rank" | "replay" => order(job, input, watch)?,
         #[cfg(unix)]
         "run" => run(input, amount as u64, watch)?,
         _ => answer(job, &read(&[input], options, watch)?.history, amount, watch)?,
@@ -72,6 +73,20 @@ fn answer(job: &str, history: &History, amount: f64, watch: &Watch) -> Result {
             keep(simulate::simulate(&setup, &options, watch)?);
         }
         _ => return Err(format!("no job is named {job}").into()),
+    }
+    Ok(())
+}
+
+fn order(job: &str, input: &Path, watch: &Watch) -> Result {
+    let results = seedplan::read::results(&[input], &Default::default(), &ReadOptions::default(), watch)?.results;
+    let setting = rank::Setting { now: jiff::Timestamp::now().as_second(), ..Default::default() };
+    match job {
+        "rank" => keep(rank::rank(
+            &results,
+            &setting,
+            &rank::Request { tests: results.current_tests(), ..Default::default() },
+        )?),
+        _ => keep(rank::replay(&results, &setting, None, 2, 0, watch)?),
     }
     Ok(())
 }
