@@ -72,6 +72,7 @@ pub mod estimate;
 pub mod hierarchy;
 pub mod history;
 mod kernel;
+pub mod learn;
 pub mod limits;
 mod matrix;
 pub mod minimize;
