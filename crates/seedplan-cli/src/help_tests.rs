@@ -52,10 +52,12 @@ fn no_flag_that_writes_is_a_setting() {
 /// Flags whose help differs by command, with the words that it always has.
 const WORDINGS: &[(&str, &[&str])] = &[
     ("algorithm", &["How to find the "]),
+    ("change", &["match this description of a change"]),
     ("cost", &["The most cost ", ": in the unit of the input's costs, or a duration such as 8h"]),
     ("coverage", &["this percentage of all points"]),
     ("cycle", &["The regression"]),
     ("earlier", &["Earlier plans, from which the learned "]),
+    ("explain", &["Show every "]),
     ("keep", &["that must stay; * stands for any text"]),
     ("list", &["Print only ", "one a line"]),
     ("out", &["folder"]),
@@ -65,6 +67,7 @@ const WORDINGS: &[(&str, &[&str])] = &[
     ("runs", &["The most runs "]),
     ("seed", &["Decides "]),
     ("tests", &["The tests ", ": one name a line"]),
+    ("time-limit", &["Give the best found after this long: "]),
     ("weights", &["How much ", "pairs such as"]),
 ];
 

@@ -54,6 +54,8 @@ enum Command {
     Simulate(commands::simulate::Args),
     /// Which tests first?
     Rank(Box<commands::rank::Args>),
+    /// Which weights explain an architect's choice of tests?
+    Learn(Box<commands::learn::Args>),
     /// What is in these files?
     Summary(commands::summary::Args),
     /// Keep these runs in the store, which commands read when given no input
@@ -111,6 +113,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Run(args) => return commands::run::run(&args),
         Command::Simulate(args) => commands::simulate::run(&args),
         Command::Rank(args) => commands::rank::run(&args),
+        Command::Learn(args) => commands::learn::run(&args),
         Command::Summary(args) => commands::summary::run(&args),
         Command::Import(args) => commands::import::run(&args),
         Command::Cycles(args) => commands::cycles::run(&args),

@@ -65,6 +65,10 @@ pub struct Suite {
 }
 
 impl CriteriaArgs {
+    pub fn has_now(&self) -> bool {
+        self.now.is_some()
+    }
+
     /// Reads the results and catalogues. Further columns of the results are read only `with_columns`.
     pub fn load(&self, sources: Sources, with_columns: bool) -> Result<Suite> {
         let Sources { inputs, files, store, .. } = sources;

@@ -36,6 +36,11 @@ pub const LIST_DEPTH: usize = 32;
 /// The values that the aliases of a YAML list may stand for in all.
 pub const ALIASED_VALUES: usize = 1_000_000;
 
+/// The criteria that weights are learned for.
+pub const CRITERIA: usize = 64;
+/// The architects or campaigns that weights are learned from at once.
+pub const CHOICES: usize = 200;
+
 /// An error that passes through decoders and parsers with its words intact.
 fn exceeded(problem: String) -> Error {
     Error::new(ErrorKind::FileTooLarge, problem)

@@ -84,7 +84,7 @@ pub struct Args {
     timed: bool,
 }
 
-fn time_limit(text: &str) -> Result<Duration, String> {
+pub fn time_limit(text: &str) -> Result<Duration, String> {
     // Durations parse to seconds.
     text.parse().map(|limit: Cost| Duration::try_from_secs_f64(limit.amount).unwrap_or(Duration::MAX))
 }

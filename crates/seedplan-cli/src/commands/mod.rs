@@ -9,6 +9,7 @@ pub mod evaluate;
 pub mod export;
 mod forecast;
 pub mod import;
+pub mod learn;
 pub mod man;
 pub mod minimize;
 pub mod plan;

@@ -9,6 +9,7 @@ mod folders;
 mod guides;
 mod hardware;
 mod hostile;
+mod learn;
 #[cfg(unix)]
 mod manuals;
 mod minimize;

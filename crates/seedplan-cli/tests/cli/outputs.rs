@@ -12,6 +12,7 @@ const ANSWERS: &[&str] = &[
     "simulate runs.csv --runs 2 --trials 2",
     "rank runs.csv",
     "rank runs.csv --list tests",
+    "learn choices.csv",
     "summary runs.csv",
     "import runs.csv",
     "cycles",
@@ -32,6 +33,7 @@ fn sandbox() -> Sandbox {
     let runs: String = (0..12).map(|seed| format!("t{},{seed},{},{}\n", seed % 2, seed % 3, seed % 5)).collect();
     Sandbox::with(&[
         ("runs.csv", &format!("test,seed,p,q\n{runs}")),
+        ("choices.csv", "test,chosen,risk\nt0,1,2\nt1,0,1\n"),
         ("one.csv", "point,count\np,1\nq,0\n"),
         ("plan.csv", "test,runs\nt0,1\nt1,1\n"),
         ("tests.txt", "t0\nt1\n"),

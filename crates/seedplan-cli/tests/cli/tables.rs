@@ -100,7 +100,7 @@ fn an_export_is_read_by_naming_its_columns() {
 }
 
 /// A workbook whose sheets are rows of cells between bars. Digits are numbers.
-fn workbook(sheets: &[(&str, &[&str])]) -> Vec<u8> {
+pub fn workbook(sheets: &[(&str, &[&str])]) -> Vec<u8> {
     use std::io::Write;
     let mut book = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     let mut add = |path: &str, text: String| {

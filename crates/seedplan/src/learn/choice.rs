@@ -2,15 +2,14 @@
 
 use foldhash::HashSet;
 
-use super::exact::compare;
+use super::exact::{compare, dot};
 use crate::error::{Result, invalid, quoted};
+use crate::limits::{CHOICES, CRITERIA};
+use crate::names::plain;
+use crate::rank::REVERSE;
 
-/// The most criteria that can be learned from.
-pub const MAX_CRITERIA: usize = 64;
-/// The most architects or campaigns that can be learned from at once.
-pub const MAX_CHOICES: usize = 200;
 /// The largest score, either side of 0.
-pub const MAX_SCORE: f64 = 1e30;
+const MAX_SCORE: f64 = 1e30;
 
 /// A test that was there to choose.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,11 +52,15 @@ pub struct Overlap<'a> {
 impl Choices {
     /// Checks that every test has a score for each criterion, and that every choice took some tests and left others.
     pub fn new(criteria: Vec<String>, each: Vec<Choice>) -> Result<Self> {
-        if !(1..=MAX_CRITERIA).contains(&criteria.len()) {
-            invalid!("there are {} criteria; give from 1 to {MAX_CRITERIA}", criteria.len());
+        if !(1..=CRITERIA).contains(&criteria.len()) {
+            invalid!("there are {} criteria; give from 1 to {CRITERIA}", criteria.len());
         }
-        if !(1..=MAX_CHOICES).contains(&each.len()) {
-            invalid!("there are {} architects or campaigns; give from 1 to {MAX_CHOICES}", each.len());
+        if !(1..=CHOICES).contains(&each.len()) {
+            invalid!("there are {} architects or campaigns; give from 1 to {CHOICES}", each.len());
+        }
+        let mut seen = HashSet::default();
+        if let Some(again) = criteria.iter().find(|name| !seen.insert(plain(name))) {
+            invalid!("criterion {} is named twice; keep one", quoted(again));
         }
         for choice in &each {
             let (name, width) = (quoted(&choice.name), criteria.len());
@@ -74,6 +77,21 @@ impl Choices {
             }
         }
         Ok(Self { criteria, each })
+    }
+
+    /// The same choices by some of the criteria. A name may start with [`REVERSE`], which negates the scores.
+    pub fn by_criteria(mut self, names: Vec<String>) -> Result<Self> {
+        let find = |name: &str| self.criteria.iter().position(|known| plain(known) == plain(name));
+        let source = |name: &String| match (find(name), name.strip_prefix(REVERSE).and_then(find)) {
+            (Some(k), _) => Ok((self.criteria[k].clone(), (k, 1.0))),
+            (None, Some(k)) => Ok(([REVERSE, &self.criteria[k]].concat(), (k, -1.0))),
+            _ => invalid!("no column of numbers is named {}; choose from {}", quoted(name), self.criteria.join(", ")),
+        };
+        let (names, sources): (_, Vec<_>) = names.iter().map(source).collect::<Result<_>>()?;
+        for test in self.each.iter_mut().flat_map(|choice| &mut choice.tests) {
+            test.scores = sources.iter().map(|&(k, sign)| sign * test.scores[k]).collect();
+        }
+        Self::new(names, self.each)
     }
 
     /// The names of the criteria.
@@ -109,6 +127,11 @@ impl Choices {
 }
 
 impl Offered {
+    /// The weighted average of its scores.
+    pub fn average(&self, weights: &[f64]) -> f64 {
+        dot(weights, &self.scores) / weights.iter().sum::<f64>().max(f64::MIN_POSITIVE)
+    }
+
     /// Whether it scores at least as high as `other` on every criterion.
     pub(super) fn dominates(&self, other: &Self) -> bool {
         self.scores.iter().zip(&other.scores).all(|(ours, theirs)| ours >= theirs)

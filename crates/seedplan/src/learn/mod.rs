@@ -22,6 +22,7 @@ mod choice;
 mod elect;
 mod exact;
 mod fit;
+mod history;
 mod logistic;
 mod smt;
 #[cfg(test)]
@@ -30,10 +31,11 @@ mod tests;
 use std::slice;
 use std::time::{Duration, Instant};
 
-pub use self::choice::{Choice, Choices, MAX_CHOICES, MAX_CRITERIA, MAX_SCORE, Offered, Overlap};
+pub use self::choice::{Choice, Choices, Offered, Overlap};
 pub use self::elect::Hopeless;
 pub use self::fit::Agreement;
 use self::fit::Fit;
+pub use self::history::{Pick, Picks};
 use crate::watch::Watch;
 
 /// What the weights should do.

@@ -5,7 +5,7 @@ use super::relevance::relevance;
 use crate::TestId;
 use crate::error::{Result, invalid, quoted};
 use crate::names::plain;
-use crate::results::{Column, Fact, Results, day_of};
+use crate::results::{Column, DAY, Fact, Results, day_of};
 
 /// Before the name of any criterion, it turns that criterion upside down.
 pub const REVERSE: &str = "reverse_";
@@ -87,12 +87,21 @@ pub struct Criteria<'a> {
 impl<'a> Criteria<'a> {
     /// The criteria as they stand at `setting.now`.
     pub fn new(results: &'a Results, setting: &Setting) -> Self {
-        let mut criteria = Self::before_any_cycle(results, setting);
-        for cycle in results.cycles() {
-            let outcomes = criteria.past.outcomes(cycle);
-            criteria.past.take(cycle, &outcomes);
+        Self::before_any_cycle(results, setting).after_every_cycle()
+    }
+
+    /// The criteria as they stood when the day of `setting.now` began, so without what was run on that day.
+    pub fn before_today(results: &'a Results, setting: &Setting) -> Self {
+        let (past, uses_sums) = (Past::new(results, setting.now.saturating_sub(DAY)), results.cycles().is_empty());
+        Self { past, uses_sums, ..Self::before_any_cycle(results, setting) }.after_every_cycle()
+    }
+
+    fn after_every_cycle(mut self) -> Self {
+        for cycle in self.past.results.cycles() {
+            let outcomes = self.past.outcomes(cycle);
+            self.past.take(cycle, &outcomes);
         }
-        criteria
+        self
     }
 
     pub(super) fn before_any_cycle(results: &'a Results, setting: &Setting) -> Self {
@@ -154,10 +163,11 @@ impl<'a> Criteria<'a> {
         Ok(Scores::Known(scores))
     }
 
-    /// The tests' numbers in a column, as they are written. A blank cell is 0.
+    /// The tests' numbers in a column, as they are written, or negated after [`REVERSE`]. A blank cell is 0.
     pub fn as_written(&self, name: &str, tests: &[TestId]) -> Result<Scores> {
-        self.check_timeless(name, true)?;
-        let Some((column, _)) = self.past.results.catalogue.column(name) else {
+        self.check_timeless(name.strip_prefix(REVERSE).unwrap_or(name), true)?;
+        let signed = |name, sign: f64| Some((self.past.results.catalogue.column(name)?.0, sign));
+        let Some((column, sign)) = signed(name, 1.0).or_else(|| signed(name.strip_prefix(REVERSE)?, -1.0)) else {
             invalid!(
                 "these weights were learned from a table of scores, and the input has no column of numbers named {}; \
                  give such a table",
@@ -165,7 +175,7 @@ impl<'a> Criteria<'a> {
             );
         };
         let column = column.whole()?;
-        Ok(Scores::Known(tests.iter().map(|&test| column.get(test).unwrap_or(0.0)).collect()))
+        Ok(Scores::Known(tests.iter().map(|&test| column.get(test).map_or(0.0, |number| sign * number)).collect()))
     }
 
     /// In a replay, refuses a column that may have been worked out from the very results that are replayed.
@@ -175,7 +185,7 @@ impl<'a> Criteria<'a> {
             builtin_named(name).is_some_and(|(builtin, ..)| !matches!(builtin, Builtin::Level | Builtin::Duration));
         if !self.uses_sums && column.is_some_and(|(column, _)| column.is_of_results || is_sum) {
             invalid!(
-                "column {} may tell a backtest the future; leave it out with --column ignore=NAME, \
+                "column {} may tell the future; leave it out with --column ignore=NAME, \
                  or if it never changed, put it in a catalogue under another name",
                 quoted(name)
             );

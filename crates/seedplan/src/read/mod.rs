@@ -44,8 +44,8 @@ pub use self::results::{Describe, ResultsReading, holds_only_results, results};
 use self::siblings::Settled;
 pub(crate) use self::single::{RunFiles, RunReader};
 pub use self::table::{
-    ColumnName, DayOrder, Decimal, RunLimits, StatusName, TableOptions, is_like_formula, parse_date, point_heading,
-    read_limits, read_plan, read_weights, with_dialect,
+    ChoiceTables, ColumnName, DayOrder, Decimal, RunLimits, StatusName, TableOptions, is_like_formula, name_of,
+    parse_date, point_heading, read_choices, read_limits, read_marks, read_plan, read_weights, with_dialect,
 };
 use self::truncation::ListUsers;
 use crate::error::{BadFile, Error, Result, invalid};

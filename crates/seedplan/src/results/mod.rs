@@ -13,7 +13,7 @@ pub(crate) use self::catalogue::{Catalogue, Column, Fact};
 use crate::history::Status;
 use crate::{CostUnit, Id, Names, TestId};
 
-const DAY: i64 = 86_400;
+pub(crate) const DAY: i64 = 86_400;
 
 /// The calendar day of a time in seconds since 1970.
 pub(crate) fn day_of(time: i64) -> i64 {

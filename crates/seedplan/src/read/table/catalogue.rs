@@ -5,6 +5,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::cells::Complaint;
+use super::choices::whose_marks;
 use super::header::Header;
 use super::records::Row;
 use super::{Role, Table};
@@ -14,7 +15,7 @@ use crate::results::{Column, Fact, Results, defects_in};
 use crate::{Id, TestId};
 
 /// Past this many columns it is a table of coverage.
-const MAX_COLUMNS: usize = 1000;
+pub(super) const MAX_COLUMNS: usize = 1000;
 
 /// What a column is read as.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +38,10 @@ const NAMES: [(Use, &[&str]); 9] = [
     (Use::Fact(Fact::Defects), &["defects", "uniquedefects", "bugs", "crs"]),
     (Use::Steps, &["steps", "step", "teststeps", "teststep", "action", "actions", "procedure"]),
     (Use::Expected, &["expected", "expectedresult", "expectedresults"]),
-    (Use::Nothing, &["", "id", "issueid", "no", "nr", "number", "row", "stepno", "stepnumber", "chosen", "selected"]),
+    (
+        Use::Nothing,
+        &["", "id", "issueid", "no", "nr", "number", "row", "stepno", "stepnumber", "architect", "chosen", "selected"],
+    ),
 ];
 
 /// Whether `--column` may give a column this name, which must be [`plain`].
@@ -66,6 +70,7 @@ fn readings(header: &Header, of_results: bool) -> Vec<Reading> {
             _ if of_results && (header.labels.contains(&Some(at)) || header.defects == Some(at)) => return None,
             _ if is_label(Role::Cost) => Use::Fact(Fact::Cost),
             Some((Use::Nothing, _)) => return None,
+            _ if whose_marks(columns, at).is_some() => return None,
             Some(&(read_as, _)) => read_as,
             None => Use::Own,
         };
@@ -149,7 +154,7 @@ impl Reading {
     ) -> [Option<impl FnOnce() -> String + use<'a>>; 2] {
         let (at, mut complaints) = (self.at, [None; 2]);
         if let Some(text) = Header::text(row, Some(at)) {
-            match header.numbers.signed(text).or_else(|complaint| grade(text).ok_or(complaint)) {
+            match number(header, text) {
                 Ok(number) => self.numbers.set(test, number),
                 Err(complaint) => complaints[1] = Some(complaint),
             }
@@ -189,6 +194,11 @@ impl Reading {
         self.fact.set(test, value);
         Ok(())
     }
+}
+
+/// A cell of a column of numbers.
+pub(super) fn number(header: &Header, text: &str) -> Result<f64, Complaint> {
+    header.numbers.signed(text).or_else(|complaint| grade(text).ok_or(complaint))
 }
 
 /// The number that a word for a priority or risk stands for.

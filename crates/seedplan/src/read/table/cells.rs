@@ -79,8 +79,11 @@ impl Numbers {
     /// A number of either sign, or a percentage.
     pub fn signed(self, text: &str) -> Result<f64, Complaint> {
         let (sign, text) = text.strip_prefix(['-', '−']).map_or((1.0, text), |rest| (-1.0, rest));
-        let (whole, text) = text.strip_suffix('%').map_or((1.0, text), |rest| (100.0, rest.trim_end()));
-        Ok(sign * self.read(text, |value| value.abs() <= Cost::MAX, "is not a number; correct it")? / whole)
+        let number =
+            |text| self.read(text, |value| value.abs() <= Cost::MAX, "is not a number from -1e30 to 1e30; correct it");
+        let Some(percent) = text.strip_suffix('%') else { return Ok(sign * number(text)?) };
+        // Dividing by 100 would miss 0.123 in the last digit.
+        Ok(sign * format!("{}e-2", number(percent.trim_end())?).parse().unwrap_or(0.0))
     }
 
     /// A number in the column's `unit`, or a duration.

@@ -117,7 +117,7 @@ impl std::str::FromStr for ColumnName {
             let roles = NAMES.map(|(_, names)| names[0]).join(", ");
             return Err(format!(
                 "write OURS=THEIRS, as in 'test=Test Summary'; OURS is {roles}, duration, created, level, steps, \
-                 last_run, executions, failures or ignore"
+                 last_run, executions, failures, chosen, architect or ignore"
             ));
         }
         Ok(Self { ours: plain(ours), theirs: theirs.trim().to_owned(), found: Arc::default() })
@@ -161,6 +161,11 @@ impl Columns {
 
     pub fn given_name(&self, column: usize) -> Option<&str> {
         self.renamed.iter().find(|(renamed, _)| *renamed == column).map(|(_, ours)| ours.as_str())
+    }
+
+    /// Makes every other column a plain one.
+    pub fn keep_only(&mut self, kept: Role) {
+        self.roles.iter_mut().for_each(|role| *role = role.filter(|&role| role == kept));
     }
 
     pub fn has(&self, role: Role) -> bool {

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod cells;
+mod choices;
 mod columns;
 mod dates;
 mod grid;
@@ -21,6 +22,7 @@ use rayon::prelude::*;
 
 pub(super) use self::cells::Numbers;
 pub use self::cells::{Decimal, StatusName};
+pub use self::choices::{ChoiceTables, name_of, read_choices, read_marks};
 pub use self::columns::ColumnName;
 use self::columns::Role;
 pub use self::dates::{DayOrder, parse_date};

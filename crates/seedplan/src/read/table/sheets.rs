@@ -97,7 +97,7 @@ impl Sheet {
     }
 }
 
-fn located(fault: Fault, path: &Path, sheet: Option<&str>) -> BadFile {
+pub(super) fn located(fault: Fault, path: &Path, sheet: Option<&str>) -> BadFile {
     let file = fault.in_file(path);
     BadFile { problem: sheet.map_or(String::new(), |sheet| format!("in sheet `{sheet}`, ")) + &file.problem, ..file }
 }
