@@ -16,6 +16,7 @@ from pathlib import Path
 import commands
 import cover
 import feedback
+import learn
 import planning
 import readers
 from measure import Setting, Table
@@ -53,6 +54,7 @@ PARTS: dict[str, tuple[Callable[[Setting], Table], str | None]] = {
     "proof": (cover.proof, None),
     "real-proof": (cover.real_proof, "covers"),
     "large-cover": (cover.large, None),
+    "learn": (learn.proofs, None),
     "overhead": (feedback.overhead, None),
     "policies": (feedback.policies, None),
     "budget": (cover.budget, "covers"),

@@ -1,20 +1,23 @@
-"""Benchmarks `seedplan learn --objective elected`, beside HiGHS and Z3. Needs numpy, highspy, z3 and GNU time.
+"""`seedplan learn` on choices that are simulated from hidden weights with noise.
 
-The choices are simulated from hidden weights with noise, unless tables `test,chosen,CRITERION...` are given.
-It prints Markdown tables: the time to a proof, and how well each objective predicts another campaign.
+`python3 bench learn` times a proof beside HiGHS and Z3. Run by itself, this prints how well each objective predicts
+another campaign.
 """
 
 import argparse
 import re
+import shutil
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from measure import measure, once
+from inputs import cached
+from measure import Setting, Table, duration, measure, once
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -24,6 +27,8 @@ SIZES = ((80, 25, 6), (427, 160, 6), (5000, 500, 6), (427, 160, 12), (5000, 500,
 # The architect's noise, in standard deviations of the score.
 NOISES = (0.15, 0.6)
 OBJECTIVES = ("fit", "elected")
+# The seconds that each solver gets for a proof.
+LIMIT = 5
 # HiGHS has no strict inequalities, so an elected test leads by this share of the total weight.
 LEAD = 1e-6
 
@@ -38,7 +43,7 @@ class Result:
         if self.elected is None:
             return f"none in {self.seconds:.0f} s"
         if self.elected == self.bound:
-            return f"{self.elected} in {self.seconds:.3f} s"
+            return f"{self.elected} in {duration(self.seconds)}"
         return f"{self.elected} to {self.bound} after {self.seconds:.0f} s"
 
 
@@ -70,16 +75,24 @@ def write(path: Path, scores: Floats, chosen: Marks) -> Path:
     return path
 
 
+@cached(".csv")
+def choices(path: Path, tests: int, count: int, criteria: int) -> None:
+    """With the higher noise, which makes a proof harder."""
+    random = np.random.default_rng(0)
+    scores = random_scores(random, tests, criteria)
+    write(path, scores, choose(random, scores, random.dirichlet(np.ones(criteria)), count, max(NOISES)))
+
+
 def count_elected(scores: Floats, chosen: Marks, weights: Floats) -> int:
     return int((scores[chosen] @ weights > (scores[~chosen] @ weights).max() + 1e-12).sum())
 
 
-def with_seedplan(binary: Path, table: Path, limit: float) -> Result:
-    run = measure(binary, "learn", table.resolve(), "--json", "--objective", "elected", "--time-limit", limit)
+def with_seedplan(binary: Path, table: Path) -> Result:
+    run = measure(binary, "learn", table, "--json", "--objective", "elected", "--time-limit", LIMIT)
     return Result(len(run.answer["elected"]), run.answer["bound"], run.seconds)
 
 
-def with_highs(scores: Floats, chosen: Marks, limit: float) -> Result:
+def with_highs(scores: Floats, chosen: Marks) -> Result:
     """A flag for each chosen test, and a bar above the others. Dominated tests are dropped for free."""
     import highspy
 
@@ -87,7 +100,7 @@ def with_highs(scores: Floats, chosen: Marks, limit: float) -> Result:
     rivals = rivals[[(rivals >= row).all(axis=1).sum() == 1 for row in rivals]]
     hopeful = [row for row in scores[chosen] if not (rivals >= row).all(axis=1).any()]
     highs = cast(Any, highspy).Highs()
-    for option, value in ("output_flag", False), ("time_limit", limit), ("mip_feasibility_tolerance", 1e-9):
+    for option, value in ("output_flag", False), ("time_limit", float(LIMIT)), ("mip_feasibility_tolerance", 1e-9):
         highs.setOptionValue(option, value)
     weights, flags = highs.addVariables(scores.shape[1]), highs.addBinaries(len(hopeful))
     bar = highs.addVariable(lb=-highspy.kHighsInf)
@@ -102,32 +115,34 @@ def with_highs(scores: Floats, chosen: Marks, limit: float) -> Result:
     return Result(count_elected(scores, chosen, np.array(highs.vals(weights))), int(bound + 1e-6), seconds)
 
 
-def with_z3(binary: Path, table: Path, script: Path, limit: float) -> Result:
-    once(binary, "learn", table.resolve(), "--smt2", script)
+def with_z3(binary: Path, table: Path) -> Result:
+    script = table.with_name("script.smt2")
+    once(binary, "learn", table, "--smt2", script)
     start = time.perf_counter()
-    output = subprocess.run(["z3", f"-T:{limit:.0f}", script], capture_output=True, text=True).stdout
+    output = subprocess.run(["z3", f"-T:{LIMIT}", script], capture_output=True, text=True).stdout
     found = re.match(r"sat\s+\(\(elected (\d+)\)\)", output)
     elected = int(found[1]) if found else None
     return Result(elected, elected, time.perf_counter() - start)
 
 
-def proofs(binary: Path, tables: list[Path], scratch: Path, limit: float) -> None:
-    print("| Choice | Tests | Criteria | seedplan | HiGHS | Z3 |\n|---|---|---|---|---|---|")
-    for table in tables:
+def proofs(setting: Setting) -> Table:
+    yield ["Chosen", "Criteria", "seedplan", "HiGHS", "Z3"]
+    for tests, count, criteria in SIZES:
+        table = choices(tests, count, criteria)
         numbers = np.genfromtxt(table, delimiter=",", skip_header=1)
-        scores, chosen = numbers[:, 2:], numbers[:, 1] == 1
-        results = [with_seedplan(binary, table, limit), with_highs(scores, chosen, limit)]
-        if len(scores) < 500 and scores.shape[1] <= 6:
-            results.append(with_z3(binary, table, scratch / "script.smt2", limit))
-        assert all((result.elected or 0) <= (results[0].bound or 0) for result in results), "a peer beat the bound"
-        cells = [table.stem, *scores.shape, *results, "not tried"][:6]
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
+        ours = with_seedplan(setting.binary, table)
+        peers = [
+            with_highs(numbers[:, 2:], numbers[:, 1] == 1) if find_spec("highspy") else None,
+            with_z3(setting.binary, table) if shutil.which("z3") and tests < 500 and criteria <= 6 else None,
+        ]
+        assert all((peer.elected or 0) <= (ours.bound or 0) for peer in peers if peer), "a peer beat the bound"
+        yield [f"{count} of {tests:,}", criteria, ours, *(peer or "not tried" for peer in peers)]
 
 
 def predictions(binary: Path, scratch: Path, trials: int) -> None:
     """The share of the same architect's next choice, among other tests, that each ranking picks."""
     random, (tests, count, criteria) = np.random.default_rng(1), SIZES[0]
-    print("\n| Noise | Hidden weights | `fit` | Its own forecast | `elected` | Equal weights | Chance |")
+    print("| Noise | Hidden weights | `fit` | Its own forecast | `elected` | Equal weights | Chance |")
     print("|---|---|---|---|---|---|---|")
     for noise in (*NOISES, 1.5):
         rows = []
@@ -146,19 +161,10 @@ def predictions(binary: Path, scratch: Path, trials: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
-    parser.add_argument("tables", type=Path, nargs="*")
-    parser.add_argument("--limit", type=float, default=8, help="seconds for each solver on each choice")
     parser.add_argument("--trials", type=int, default=100, help="architects for each row of predictions")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        scratch, random, simulated = Path(folder), np.random.default_rng(0), []
-        for tests, count, criteria in SIZES:
-            for noise in NOISES:
-                scores = random_scores(random, tests, criteria)
-                chosen = choose(random, scores, random.dirichlet(np.ones(criteria)), count, noise)
-                simulated.append(write(scratch / f"{count} by {criteria}, noise {noise}.csv", scores, chosen))
-        proofs(args.binary.resolve(), args.tables or simulated, scratch, args.limit)
-        predictions(args.binary.resolve(), scratch, args.trials)
+        predictions(args.binary.resolve(), Path(folder), args.trials)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def verilator(setting: Setting) -> Table:
     for name, words in (
         ("A plan", ["plan", "--runs", len(files)]),
         ("A plan on raw rates", ["plan", "--runs", len(files), "--estimator", "raw"]),
-        ("The fewest runs, proven", ["minimize"]),
+        ("A minimised suite", ["minimize"]),
     ):
         ours = setting.seedplan(*map(str, words), setting.regression)
         yield [name, duration(ours.seconds), round(ours.megabytes), ratio(peer.seconds, ours.seconds) if peer else ""]

@@ -42,7 +42,7 @@ def readers(setting: Setting) -> Table:
     for name, source in SOURCES.items():
         paths = [source(*SHAPES[size]) for size in setting.sizes]
         timings = [timed(setting, Job(["summary", path], ["summary", path])) for path in paths]
-        alone = source(*SHAPES[-1]) if name in reports.REPORTS else None
+        alone = source(*SHAPES[-1]) if name in reports.REPORTS and setting.sizes != [0] else None
         rate = f"{megabytes(alone) / setting.seedplan('summary', alone).seconds:,.0f}" if alone else ""
         yield [name, *cells(timings), f"{megabytes(paths[-1]) / timings[-1][0].seconds:,.0f}", rate]
 
