@@ -17,7 +17,7 @@ use crate::text::counted;
 pub struct LimitArgs {
     /// The tests that may run: one name a line, or the list of riscv-dv, Ibex, CORE-V, dvsim or vManager
     #[arg(long, value_name = "FILE")]
-    tests: Option<PathBuf>,
+    pub tests: Option<PathBuf>,
     /// Change the counts in files that the list imports too
     #[arg(long, requires = "tests")]
     edit_imports: bool,

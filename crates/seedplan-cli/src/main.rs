@@ -45,6 +45,8 @@ enum Command {
     Evaluate(commands::evaluate::Args),
     /// Would this have worked on my own history?
     Backtest(Box<commands::backtest::Args>),
+    /// Show a proposal to whoever must approve it, as one HTML file
+    Report(Box<commands::report::Args>),
     /// Which of these exact runs or tests keep all coverage?
     Minimize(commands::minimize::Args),
     /// Run a regression, steered by the coverage of its finished runs
@@ -108,6 +110,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Plan(args) => commands::plan::run(&args),
         Command::Evaluate(args) => commands::evaluate::run(&args),
         Command::Backtest(args) => commands::backtest::run(&args),
+        Command::Report(args) => commands::report::run(&args),
         Command::Minimize(args) => commands::minimize::run(&args),
         #[cfg(unix)]
         Command::Run(args) => return commands::run::run(&args),

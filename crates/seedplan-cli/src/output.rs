@@ -97,6 +97,10 @@ pub fn resolved(path: &Path) -> PathBuf {
 pub struct Notes(Vec<String>);
 
 impl Notes {
+    pub fn iter(&self) -> impl Iterator<Item = &String> {
+        self.0.iter()
+    }
+
     pub fn add(&mut self, note: String) {
         _ = writeln!(std::io::stderr(), "note: {}", text::printable(&note));
         self.0.push(note);
@@ -142,7 +146,7 @@ pub fn as_text(cell: &str) -> String {
     [if is_formula { "'" } else { "" }, cell].concat()
 }
 
-fn csv(rows: Vec<Vec<String>>) -> Result<Vec<u8>> {
+pub fn csv(rows: Vec<Vec<String>>) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {
         writer.write_record(row.iter().map(|cell| as_text(cell)))?;

@@ -23,6 +23,13 @@ pub fn amount(value: f64) -> String {
     number(value, (3.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize)
 }
 
+/// A change, such as `+12` or `−3`.
+pub fn signed(value: f64, decimals: usize) -> String {
+    let size = number(value.abs(), decimals);
+    let sign = if value < 0.0 { "−" } else { "+" };
+    if size == "0" { size } else { [sign, &size].concat() }
+}
+
 /// `1 run`, `2,000 runs`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);

@@ -38,6 +38,20 @@ pub struct Curve {
 
 /// Plans for smaller and larger budgets than a request's.
 pub fn curve(model: &Model, request: &Request, watch: &Watch) -> Result<Curve> {
+    curve_by(|request| plan::plan(model, request, &Watch::default()), model, request, watch)
+}
+
+/// The same from greedy's plans, without the work of bounds. It is far quicker where there are thousands of tests.
+pub fn sketch(model: &Model, request: &Request, watch: &Watch) -> Result<Curve> {
+    curve_by(|request| plan::sketched_plan(model, request), model, request, watch)
+}
+
+fn curve_by(
+    solve: impl Fn(&Request) -> Result<plan::Plan> + Sync,
+    model: &Model,
+    request: &Request,
+    watch: &Watch,
+) -> Result<Curve> {
     if request.goal != Goal::Most {
         invalid!("a curve is drawn around a budget; give --runs or --cost without --coverage and --each");
     }
@@ -46,7 +60,7 @@ pub fn curve(model: &Model, request: &Request, watch: &Watch) -> Result<Curve> {
         let (scale, quiet) = (2f64.powi(doublings), Watch::default());
         let runs = request.runs.map(|runs| ((runs as f64 * scale).round() as u64).min(MAX_RUNS));
         let request = Request { runs, cost: request.cost.map(|cost| cost * scale), ..request.clone() };
-        let plan = plan::plan(model, &request, &quiet)?;
+        let plan = solve(&request)?;
         let equal_seeds = model.expected(&plan::runs_by(Algorithm::Uniform, model, &request, &quiet)?);
         watch.advance(1);
         Ok(Step { scale, plan, equal_seeds, doubling_adds: None })

@@ -72,6 +72,7 @@ pub mod estimate;
 pub mod hierarchy;
 pub mod history;
 mod kernel;
+pub mod leads;
 pub mod learn;
 pub mod limits;
 mod matrix;

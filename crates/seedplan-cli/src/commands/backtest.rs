@@ -88,31 +88,33 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 #[derive(Serialize)]
-struct Evidence {
+pub struct Evidence {
     /// Whether the history is long enough for the figures to be more than luck.
-    enough_history: bool,
-    typical_runs: usize,
+    pub enough_history: bool,
+    pub typical_runs: usize,
     planned_from: usize,
-    splits: usize,
+    pub splits: usize,
     budget: f64,
     budget_is_cost: bool,
     #[serde(flatten)]
     costs: Costs,
     /// The mean of what seedplan forecast for its own plans.
     forecast: Option<f64>,
-    methods: Vec<Outcome>,
+    /// The splits in which seedplan covered more than the present plan.
+    pub wins_over_present: Option<usize>,
+    pub methods: Vec<Outcome>,
 }
 
 #[derive(Serialize)]
-struct Outcome {
+pub struct Outcome {
     method: &'static str,
-    covered: f64,
+    pub covered: f64,
     /// The geometric mean over the splits.
-    compression: f64,
-    least_compression: f64,
-    most_compression: f64,
+    pub compression: f64,
+    pub least_compression: f64,
+    pub most_compression: f64,
     #[serde(skip)]
-    description: &'static str,
+    pub description: &'static str,
 }
 
 fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
@@ -121,7 +123,7 @@ fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 }
 
 impl Evidence {
-    fn new(result: &Backtest, budget_is_cost: bool, costs: Costs) -> Self {
+    pub fn new(result: &Backtest, budget_is_cost: bool, costs: Costs) -> Self {
         let outcome = |Score { method, covered, compression }: &Score| {
             let (method, description) = match method {
                 Method::Seedplan => ("seedplan", "seedplan"),
@@ -139,7 +141,11 @@ impl Evidence {
                 most_compression: compression.iter().copied().fold(0.0, f64::max),
             }
         };
+        let wins_over = |rival: &Score| {
+            result.scores[0].covered.iter().zip(&rival.covered).filter(|(ours, theirs)| ours > theirs).count()
+        };
         Self {
+            wins_over_present: result.scores.iter().find(|score| score.method == Method::Present).map(wins_over),
             enough_history: result.typical_runs >= ENOUGH_RUNS && !result.scores.is_empty(),
             typical_runs: result.typical_runs,
             planned_from: result.planned_from,
@@ -152,7 +158,26 @@ impl Evidence {
         }
     }
 
-    fn verdict(&self) -> String {
+    /// How the figures came about, where there are any.
+    pub fn method(&self) -> Option<String> {
+        let (ours, forecast) = (self.methods.first()?, self.forecast?);
+        let budget = match self.budget_is_cost {
+            true => format!("a cost of {}", self.costs.text(self.budget)),
+            false => counted(self.budget as u64, "run"),
+        };
+        Some(format!(
+            "Each method planned {budget} from {} of a typical test's {}, and was judged on the others, in {} splits.\n\
+             Compression is what equal seeds needed to cover as much, over that budget.\n\
+             seedplan forecast {} for its own plan, and covered {}.",
+            self.planned_from,
+            counted(self.typical_runs, "run"),
+            self.splits,
+            amount(forecast),
+            amount(ours.covered)
+        ))
+    }
+
+    pub fn verdict(&self) -> String {
         match self.methods.first().filter(|_| self.enough_history) {
             None if self.typical_runs >= ENOUGH_RUNS => "The budget is too small to judge.".into(),
             None => format!(
@@ -174,7 +199,7 @@ impl Evidence {
 
 impl Answer for Evidence {
     fn text(&self) -> Vec<String> {
-        let (Some(ours), Some(forecast)) = (self.methods.first(), self.forecast) else { return vec![self.verdict()] };
+        let Some(method) = self.method() else { return vec![self.verdict()] };
         let row = |outcome: &Outcome| {
             let [mean, least, most] = [outcome.compression, outcome.least_compression, outcome.most_compression];
             vec![
@@ -184,20 +209,6 @@ impl Answer for Evidence {
                 format!("{least:.2} to {most:.2}"),
             ]
         };
-        let budget = match self.budget_is_cost {
-            true => format!("a cost of {}", self.costs.text(self.budget)),
-            false => counted(self.budget as u64, "run"),
-        };
-        let method = format!(
-            "Each method planned {budget} from {} of a typical test's {}, and was judged on the others, in {} splits.\n\
-             Compression is what equal seeds needed to cover as much, over that budget.\n\
-             seedplan forecast {} for its own plan, and covered {}.",
-            self.planned_from,
-            counted(self.typical_runs, "run"),
-            self.splits,
-            amount(forecast),
-            amount(ours.covered)
-        );
         vec![
             self.verdict(),
             text::table(&["seeds by", ">covered", ">compression", ">range"], self.methods.iter().map(row)),

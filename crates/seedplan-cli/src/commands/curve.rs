@@ -22,33 +22,33 @@ pub struct BudgetCurve<'a> {
     /// The budget from which doubling it adds under 1%, in the terms that the budget was given in.
     flat_from_runs: Option<f64>,
     flat_from_cost: Option<f64>,
-    curve: Vec<Step>,
-    tests: Vec<Test<'a>>,
+    pub curve: Vec<Step>,
+    pub tests: Vec<Test<'a>>,
 }
 
 #[derive(Serialize)]
-struct Step {
+pub struct Step {
     /// The budget over the one that was asked for.
-    scale: f64,
-    runs: u64,
-    cost: f64,
-    expected_covered: f64,
-    interval: Option<[f64; 2]>,
-    equal_seeds: f64,
-    doubling_adds: Option<f64>,
+    pub scale: f64,
+    pub runs: u64,
+    pub cost: f64,
+    pub expected_covered: f64,
+    pub interval: Option<[f64; 2]>,
+    pub equal_seeds: f64,
+    pub doubling_adds: Option<f64>,
 }
 
 #[derive(Serialize)]
-struct Test<'a> {
+pub struct Test<'a> {
     test: &'a str,
     runs: u64,
-    past_runs: u64,
+    pub past_runs: u64,
     /// The seeds from which doubling them adds under 1% to what the test covers by itself.
-    flat_from: Option<u64>,
+    pub flat_from: Option<u64>,
     /// Whether its past runs are that many.
-    saturated: Option<bool>,
+    pub saturated: Option<bool>,
     /// What one more seed would add to what its past runs cover.
-    next_seed_adds: f64,
+    pub next_seed_adds: f64,
 }
 
 impl<'a> BudgetCurve<'a> {
@@ -87,6 +87,24 @@ impl<'a> BudgetCurve<'a> {
             curve: curve.steps.iter().map(step).collect(),
             tests: input.history.tests().iter().map(test).collect(),
         }
+    }
+
+    /// Where coverage flattens, as a sentence.
+    pub fn verdict(&self) -> String {
+        let flat = format!("doubling it adds under {}%", 100.0 * FLAT);
+        let budget = self.flat_from_cost.map(|cost| format!("a cost of {}", self.costs.text(cost)));
+        match budget.or(self.flat_from_runs.map(|runs| counted(runs as u64, "run"))) {
+            Some(budget) => format!("Coverage is flat from about {budget}: beyond that budget, {flat}."),
+            None => format!("Coverage does not flatten: there is no budget below at which {flat}."),
+        }
+    }
+
+    /// How many tests have saturated, as a sentence, where that is known of any.
+    pub fn saturation(&self) -> Option<String> {
+        let judged: Vec<bool> = self.tests.iter().filter_map(|test| test.saturated).collect();
+        let saturated = number(judged.iter().filter(|&&saturated| saturated).count() as f64, 0);
+        let tests = counted(judged.len(), "test");
+        (!judged.is_empty()).then(|| format!("Saturated by their past runs: {saturated} of {tests}."))
     }
 
     fn steps_table(&self) -> String {
@@ -132,17 +150,7 @@ impl<'a> BudgetCurve<'a> {
 
 impl Answer for BudgetCurve<'_> {
     fn text(&self) -> Vec<String> {
-        let flat = format!("doubling it adds under {}%", 100.0 * FLAT);
-        let budget = self.flat_from_cost.map(|cost| format!("a cost of {}", self.costs.text(cost)));
-        let mut lines = vec![match budget.or(self.flat_from_runs.map(|runs| counted(runs as u64, "run"))) {
-            Some(budget) => format!("Coverage is flat from about {budget}: beyond that budget, {flat}."),
-            None => format!("Coverage does not flatten: there is no budget below at which {flat}."),
-        }];
-        let judged: Vec<bool> = self.tests.iter().filter_map(|test| test.saturated).collect();
-        if !judged.is_empty() {
-            let saturated = number(judged.iter().filter(|&&saturated| saturated).count() as f64, 0);
-            lines.push(format!("Saturated by their past runs: {saturated} of {}.", counted(judged.len(), "test")));
-        }
+        let lines: Vec<_> = [self.verdict()].into_iter().chain(self.saturation()).collect();
         let tests = format!("Each test by itself, ignoring what others cover:\n{}", self.tests_table());
         [lines.join("\n"), self.steps_table(), tests].into_iter().chain(self.costs.remark()).collect()
     }

@@ -18,7 +18,7 @@ pub struct Forecast<'a> {
     /// In weighted points, as `total_weight` is.
     pub expected_covered: f64,
     /// Holds what one execution covers, nine times in ten. `None` where rates are taken as true.
-    interval: Option<[f64; 2]>,
+    pub interval: Option<[f64; 2]>,
     /// The part of `expected_covered` that no run has hit so far.
     expected_new: f64,
     pub points: usize,
@@ -70,6 +70,12 @@ impl<'a> TestRuns<'a> {
         tests
             .map(|(((_, test), &runs), each)| Self { test, runs, cost: runs as f64 * each, present_runs: None })
             .collect()
+    }
+
+    /// A plan as a table that `--plan` reads.
+    pub fn rows(tests: &[Self]) -> Vec<Vec<String>> {
+        let row = |test: &Self| vec![test.test.into(), test.runs.to_string(), test.cost.to_string()];
+        crate::output::with_header(&["test", "runs", "cost"], tests.iter().map(row))
     }
 }
 
@@ -182,7 +188,7 @@ impl<'a> Forecast<'a> {
         lines
     }
 
-    fn beside_equal_seeds(&self) -> Vec<String> {
+    pub fn beside_equal_seeds(&self) -> Vec<String> {
         let EqualSeeds { expected_covered, runs_to_match, cost_to_match, compression } = self.equal_seeds;
         let covers = format!("Equal seeds for every test would cover {}", self.share(expected_covered));
         // Where both cover everything, a ratio of budgets means nothing.
@@ -249,7 +255,6 @@ impl<'a> Forecast<'a> {
     }
 
     pub fn rows(&self) -> Vec<Vec<String>> {
-        let row = |test: &TestRuns| vec![test.test.into(), test.runs.to_string(), test.cost.to_string()];
-        crate::output::with_header(&["test", "runs", "cost"], self.tests.iter().map(row))
+        TestRuns::rows(&self.tests)
     }
 }

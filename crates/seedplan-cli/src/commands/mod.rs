@@ -17,6 +17,7 @@ mod present;
 pub mod rank;
 mod ranking;
 mod replay;
+pub mod report;
 #[cfg(unix)]
 pub mod run;
 mod shortfall;

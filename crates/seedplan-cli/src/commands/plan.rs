@@ -61,7 +61,7 @@ pub struct AimArgs {
     runs: Option<u64>,
     /// The most cost in all: in the unit of the input's costs, or a duration such as 8h
     #[arg(long, value_name = "C", help_heading = "Budget or goal")]
-    cost: Option<Cost>,
+    pub cost: Option<Cost>,
     /// Find the cheapest plan that is expected to cover this percentage of all points
     #[arg(long, value_name = "PCT", value_parser = percentage, conflicts_with = "each", help_heading = "Budget or goal")]
     coverage: Option<f64>,

@@ -10,7 +10,7 @@ use crate::input::Input;
 use crate::text::{self, counted, percent};
 
 /// A point is at risk where its chance falls by this much.
-const RISK: f64 = 0.05;
+pub const RISK: f64 = 0.05;
 /// How many of those the JSON names.
 const NAMED: usize = 1000;
 

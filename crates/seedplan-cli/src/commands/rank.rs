@@ -1,6 +1,6 @@
 //! `seedplan rank`: which tests first?
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use seedplan::rank::{self, Criteria, Ranking, Request};
@@ -9,6 +9,7 @@ use seedplan::{Cost, TestId, Weighting, names_matching};
 use super::ranking::Standings;
 use crate::Unreachable;
 use crate::costs::Costs;
+use crate::files::Sources;
 use crate::input::choice;
 use crate::output::OutputArgs;
 use crate::progress::watched;
@@ -26,27 +27,11 @@ pub struct Args {
     /// How much criteria matter: a file from `learn`, pairs such as failure_rate=3,recency=1, or `equal` [default: by risk]
     #[arg(long, value_name = "FILE|PAIRS", help_heading = "Criteria")]
     weights: Option<String>,
-    /// Favour tests whose words match this description of a change
-    #[arg(long, value_name = "TEXT", help_heading = "Criteria", allow_hyphen_values = true)]
-    change: Option<String>,
-    #[command(flatten)]
-    criteria: CriteriaArgs,
-
-    /// Select this many tests
-    #[arg(long, value_name = "N", help_heading = "Selection")]
-    top: Option<usize>,
     /// The most cost to select: in the unit of the input's costs, or a duration such as 8h
     #[arg(long, value_name = "C", help_heading = "Selection")]
     cost: Option<Cost>,
-    /// A test that must stay; * stands for any text
-    #[arg(long, value_name = "TEST", help_heading = "Selection")]
-    keep: Vec<String>,
-    /// Order by score for cost [default: with --cost and no --weights]
-    #[arg(long, help_heading = "Selection")]
-    per_cost: bool,
-    /// Drop each test whose steps are the start of another test's
-    #[arg(long, help_heading = "Selection")]
-    drop_prefixes: bool,
+    #[command(flatten)]
+    order: OrderArgs,
 
     #[command(flatten)]
     history: HistoryArgs,
@@ -61,37 +46,39 @@ pub struct Args {
     list: Option<bool>,
 }
 
+/// The flags that say how to order tests, and how many to select. `report` takes them too.
+#[derive(clap::Args)]
+pub struct OrderArgs {
+    /// Favour tests whose words match this description of a change
+    #[arg(long, value_name = "TEXT", help_heading = "Criteria", allow_hyphen_values = true)]
+    change: Option<String>,
+    #[command(flatten)]
+    pub criteria: CriteriaArgs,
+
+    /// Select this many tests
+    #[arg(long, value_name = "N", help_heading = "Selection")]
+    pub top: Option<usize>,
+    /// A test that must stay; * stands for any text
+    #[arg(long, value_name = "TEST", help_heading = "Selection")]
+    keep: Vec<String>,
+    /// Order by score for cost [default: with --cost and no --weights]
+    #[arg(long, help_heading = "Selection")]
+    per_cost: bool,
+    /// Drop each test whose steps are the start of another test's
+    #[arg(long, help_heading = "Selection")]
+    drop_prefixes: bool,
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let sources = args.history.sources();
-    let lists = args.tests.iter().chain(&args.criteria.catalogue).cloned();
+    let lists = args.tests.iter().chain(&args.order.criteria.catalogue).cloned();
     args.output.protect(sources.paths().chain(lists).chain(args.weights.iter().map(PathBuf::from)))?;
-    let mut weights = args.weights.as_deref().map(weighting).transpose()?;
-    let mut suite = args.criteria.load(sources, weights.is_some() || args.change.is_some() || args.drop_prefixes)?;
-    suite.setting.change.clone_from(&args.change);
-    if weights.is_none() && suite.results.cycles().is_empty() {
-        weights = without_history(&mut suite, args.drop_prefixes)?;
-    }
-    let (mut tests, keep) = (suite.tests(args.tests.as_deref(), sources.files)?, args.kept(&suite)?);
-    let listed: std::collections::HashSet<TestId> = tests.iter().copied().collect();
-    // A pattern must not bring back tests that are gone, but a test that is named is wanted.
-    let named = keep.iter().filter(|&&test| args.keep.iter().any(|name| *name == suite.results.tests()[test]));
-    tests.extend(named.filter(|test| !listed.contains(test)));
-
-    let Args { top, per_cost, drop_prefixes, .. } = *args;
-    let cost = args.cost.map(|cost| cost.as_limit(suite.results.cost_unit())).transpose()?;
-    let request = Request { tests, weighting: weights, top, cost, keep, per_cost, drop_prefixes };
-    let ranking = watched(|watch| {
-        watch.begin("ranking", 0);
-        rank::rank(&suite.results, &suite.setting, &request)
-    })?;
-    check_limits(&request, &ranking, Costs::in_unit(suite.results.cost_unit()))?;
-    note(&mut suite, &request, &ranking);
-    if args.tests.is_none() && !suite.results.has_catalogue() {
-        note_absent(&mut suite, &ranking);
-    }
+    let weights = args.weights.as_deref().map(weighting).transpose()?;
+    let (suite, _, ranking) = args.order.rank(sources, weights, args.tests.as_deref(), args.cost)?;
 
     let Some(of_remainder) = args.list else {
-        let standings = Standings::new(&suite.results, &ranking, top.is_some() || cost.is_some(), args.remainder);
+        let standings =
+            Standings::new(&suite.results, &ranking, args.order.top.is_some() || args.cost.is_some(), args.remainder);
         return args.output.show(&standings, &suite.notes);
     };
     let listed = if of_remainder { &ranking.remainder } else { &ranking.selected };
@@ -99,7 +86,42 @@ pub fn run(args: &Args) -> Result<()> {
     args.output.deliver(lines.collect::<String>().as_bytes())
 }
 
-impl Args {
+impl OrderArgs {
+    /// Reads the results, and ranks the tests of `list` or else all.
+    pub fn rank(
+        &self,
+        sources: Sources,
+        mut weights: Option<Weighting>,
+        list: Option<&Path>,
+        cost: Option<Cost>,
+    ) -> Result<(Suite, Request, Ranking)> {
+        let mut suite =
+            self.criteria.load(sources, weights.is_some() || self.change.is_some() || self.drop_prefixes)?;
+        suite.setting.change.clone_from(&self.change);
+        if weights.is_none() && suite.results.cycles().is_empty() {
+            weights = without_history(&mut suite, self.drop_prefixes)?;
+        }
+        let (mut tests, keep) = (suite.tests(list, sources.files)?, self.kept(&suite)?);
+        let listed: std::collections::HashSet<TestId> = tests.iter().copied().collect();
+        // A pattern must not bring back tests that are gone, but a test that is named is wanted.
+        let named = keep.iter().filter(|&&test| self.keep.iter().any(|name| *name == suite.results.tests()[test]));
+        tests.extend(named.filter(|test| !listed.contains(test)));
+
+        let Self { top, per_cost, drop_prefixes, .. } = *self;
+        let cost = cost.map(|cost| cost.as_limit(suite.results.cost_unit())).transpose()?;
+        let request = Request { tests, weighting: weights, top, cost, keep, per_cost, drop_prefixes };
+        let ranking = watched(|watch| {
+            watch.begin("ranking", 0);
+            rank::rank(&suite.results, &suite.setting, &request)
+        })?;
+        check_limits(&request, &ranking, Costs::in_unit(suite.results.cost_unit()))?;
+        note(&mut suite, &request, &ranking);
+        if list.is_none() && !suite.results.has_catalogue() {
+            note_absent(&mut suite, &ranking);
+        }
+        Ok((suite, request, ranking))
+    }
+
     fn kept(&self, suite: &Suite) -> Result<Vec<TestId>> {
         let mut kept = Vec::new();
         for pattern in &self.keep {

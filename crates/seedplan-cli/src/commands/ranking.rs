@@ -30,7 +30,7 @@ pub struct Standings<'a> {
     /// Of the selected tests.
     cost: f64,
     /// For a risk: the share of the next cycle's failures that the selected tests are expected to have.
-    expected_share_of_failures: Option<f64>,
+    pub expected_share_of_failures: Option<f64>,
     #[serde(flatten)]
     pub costs: Costs,
     pub tests: Vec<Standing<'a>>,
@@ -159,7 +159,7 @@ impl<'a> Standings<'a> {
         }
     }
 
-    fn headline(&self) -> String {
+    pub fn headline(&self) -> String {
         let all = counted(self.tests.len() + self.remainder.len(), "test");
         let by = match (self.fitted_to, self.per_cost) {
             (Some(_), false) => "risk of failure",

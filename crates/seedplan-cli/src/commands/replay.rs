@@ -69,7 +69,18 @@ impl Replayed {
         })
     }
 
-    fn spent(&self) -> &'static str {
+    /// How the figures came about.
+    pub fn method(&self) -> String {
+        format!(
+            "Each of {} with failures was ordered from the cycles before it. They had {}.\n\
+             Figures are means over cycles. APFD is near 1 where the failing tests come first, and 0.5 at random.",
+            counted(self.cycles, "cycle"),
+            counted(self.failures, "failure")
+        )
+    }
+
+    /// What the curve runs along.
+    pub fn spent(&self) -> &'static str {
         if self.costs.known() { "time" } else { "tests" }
     }
 
@@ -115,14 +126,8 @@ impl Answer for Replayed {
             [outcome.description.to_owned(), format!("{:.3}", outcome.apfd)].into_iter().chain(found).collect()
         };
         let first = format!(">found in 10% of the {}", self.spent());
-        let method = format!(
-            "Each of {} with failures was ordered from the cycles before it. They had {}.\n\
-             Figures are means over cycles. APFD is near 1 where the failing tests come first, and 0.5 at random.",
-            counted(self.cycles, "cycle"),
-            counted(self.failures, "failure")
-        );
         let table = text::table(&["order", ">APFD", &first, ">25%", ">50%", ">75%"], self.methods.iter().map(row));
-        vec![self.verdict(), table, method]
+        vec![self.verdict(), table, self.method()]
     }
 
     fn rows(&self) -> Vec<Vec<String>> {

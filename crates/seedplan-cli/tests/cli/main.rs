@@ -17,6 +17,7 @@ mod minimize;
 mod outputs;
 mod planning;
 mod ranking;
+mod report;
 mod results;
 #[cfg(unix)]
 mod running;

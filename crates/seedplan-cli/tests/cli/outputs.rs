@@ -21,6 +21,7 @@ const OTHERS: &[&str] = &[
     "plan runs.csv --runs 4 -- sim {test} {seed}",
     "plan runs.csv --runs 4 -o /dev/stdout",
     "run --runs 1 --out night -- cp one.csv {dir}/{test}.{seed}.csv",
+    "report runs.csv -o report.html --json",
     "export tables",
     "completions bash",
     "man",
@@ -68,6 +69,7 @@ fn a_full_disk_leaves_the_old_file() {
         "plan runs.csv --runs 4 --commands out/old -- sim {test} {seed}",
         "plan runs.csv --runs 4 --tests tests.txt --write-tests out/old",
         "plan runs.csv --runs 4 --tests out/old --in-place",
+        "report runs.csv -o out/old",
         "export out/tables",
         "man --out out",
     ];

@@ -9,6 +9,7 @@ mod baselines;
 mod best;
 mod branch;
 mod coverage;
+mod directed;
 mod each;
 mod future;
 mod greedy;
@@ -25,6 +26,7 @@ mod trial;
 use std::time::{Duration, Instant};
 
 pub use self::algorithm::Algorithm;
+pub use self::directed::cheapest_of_directed;
 pub(crate) use self::problem::COST_TOLERANCE;
 use self::problem::Problem;
 pub use self::race::{Course, race};
@@ -208,6 +210,11 @@ pub(crate) fn sketch(model: &Model, request: &Request) -> Result<Vec<u64>> {
     let mut state = state::State::new(&problem, problem.start());
     greedy::fill(&mut state, &problem.candidates());
     Ok(state.draft.runs)
+}
+
+/// [`sketch`] as a plan, whose bound is only all that can be reached.
+pub(crate) fn sketched_plan(model: &Model, request: &Request) -> Result<Plan> {
+    Ok(Plan::covering_most(model, sketch(model, request)?, 0.0))
 }
 
 /// One algorithm's result in a comparison.

@@ -1,0 +1,68 @@
+// Writes reports with the real binary, and opens them in the system's Chromium.
+
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+
+import { chromium } from "playwright-core";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+const ROOT = resolve(import.meta.dirname, "..");
+export const EXAMPLE = join(ROOT, "examples/picorv32.csv.gz");
+export const BINARY = process.env.SEEDPLAN ?? join(ROOT, "target/debug/seedplan");
+export const SCRATCH = mkdtempSync(join(tmpdir(), "seedplan-"));
+process.on("exit", () => rmSync(SCRATCH, { recursive: true }));
+
+/** @returns {Promise<import("playwright-core").Browser>} */
+export function launch() {
+  const onPath = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
+  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
+  if (!executablePath) throw new Error("there is no chromium on PATH; install it, or set CHROMIUM");
+  const args = ["--disable-gpu", "--disable-quic"];
+  return chromium.launch({ executablePath, args, chromiumSandbox: process.getuid?.() !== 0 });
+}
+
+/** @type {(...args: string[]) => string} */
+export const seedplan = (...args) => execFileSync(BINARY, args, { cwd: SCRATCH, stdio: "pipe", encoding: "utf8" });
+
+/** @type {(name: string, ...args: string[]) => string} */
+export function report(name, ...args) {
+  seedplan("report", ...args, "-o", name);
+  return join(SCRATCH, name);
+}
+
+/**
+ * Opens a file. `trouble` collects whatever it logs, throws, pops up or requests.
+ * @param {import("playwright-core").Browser} browser
+ * @param {string} path
+ * @param {import("playwright-core").BrowserContextOptions} [options]
+ * @returns {Promise<{page: Page, trouble: string[]}>}
+ */
+export async function open(browser, path, options = {}) {
+  const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
+  const [url, trouble] = [pathToFileURL(resolve(path)).href, []];
+  page.on("console", (message) => trouble.push(message.text()));
+  page.on("pageerror", (error) => trouble.push(error.message));
+  page.on("dialog", (dialog) => trouble.push(dialog.message()) && dialog.dismiss());
+  page.on("request", (request) => request.url() === url || trouble.push(request.url()));
+  await page.goto(url);
+  return { page, trouble };
+}
+
+/**
+ * The text of a column, once its table has caught up with the reader.
+ * @type {(page: Page, table: string, heading: string) => Promise<string[]>}
+ */
+export async function column(page, table, heading) {
+  await page.locator(`#${table}:not([aria-busy=true])`).waitFor();
+  const index = (await page.locator(`#${table} th`).allTextContents()).indexOf(heading);
+  if (index < 0) throw new Error(`${table} has no column ${heading}`);
+  return page.locator(`#${table} td:nth-child(${index + 1})`).allTextContents();
+}
+
+/** @type {(page: Page, table: string, heading: string) => Promise<void>} */
+export const sortBy = (page, table, heading) =>
+  page.locator(`#${table} th`).getByRole("button", { name: new RegExp(`^${heading}\\W*$`) }).click();

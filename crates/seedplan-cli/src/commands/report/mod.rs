@@ -1,0 +1,169 @@
+//! `seedplan report`: one HTML file for whoever must approve a change to the regression.
+
+mod algorithms;
+mod chart;
+mod evidence;
+mod page;
+mod points;
+mod proposal;
+mod ranking;
+mod seeds;
+mod summary;
+mod table;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use seedplan::history::{History, Status};
+use seedplan::{Cost, Weighting, curve, read};
+
+use self::page::{Block, Page, Section, Summary};
+use self::points::Points;
+use self::proposal::Proposal;
+use super::curve::BudgetCurve;
+use super::forecast::Forecast;
+use super::plan::AimArgs;
+use super::rank::OrderArgs;
+use super::ranking::Standings;
+use super::replay::Replayed;
+use crate::input::{InputArgs, ModelArgs};
+use crate::output::{self, Notes};
+use crate::progress::watched;
+use crate::text::counted;
+
+#[derive(clap::Args)]
+#[command(
+    mut_arg("estimator", |arg| arg.default_value_if("each", clap::builder::ArgPredicate::IsPresent, "raw")),
+    after_help = "Without a budget or goal, it proposes the cheapest plan that covers as much as today's regression.\n\
+                  Without --plan or --tests, that is the one in the input. Results without coverage are ranked.\n\n\
+                  Examples:\n  seedplan report regression/ -o report.html\n  \
+                  seedplan report regression/ --tests testlist.yaml --cost 8h -o report.html\n  \
+                  seedplan report results.csv --top 200 -o report.html"
+)]
+pub struct Args {
+    /// Write the report to this HTML file
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// What the regression is called, for the top of the page
+    #[arg(long, value_name = "TEXT", default_value = "Regression report")]
+    title: String,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    /// Report the order of `rank`, and not a plan; --weights are then the criteria's [default: if there is no coverage]
+    #[arg(long, conflicts_with_all = ["runs", "coverage", "each", "present"], help_heading = "Criteria")]
+    ranking: bool,
+    #[command(flatten)]
+    aim: AimArgs,
+    #[command(flatten)]
+    order: OrderArgs,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+/// What one kind of input gives the page.
+struct Part {
+    summary: Summary,
+    sections: Vec<Section>,
+    /// What was read, and what had to be assumed.
+    facts: Vec<String>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    args.protect(
+        [args.input.paths(), args.aim.limits.paths().collect(), args.order.criteria.catalogue.clone()].concat(),
+    )?;
+    let sources = args.input.sources();
+    let Part { summary, mut sections, facts } =
+        if args.ranking || read::holds_only_results(sources.inputs, &sources.options()?)? {
+            let mut part = args.ranking(args.input.weighting()?, args.aim.cost)?;
+            part.facts.insert(
+                1,
+                "With the coverage of runs, the report would also plan seeds, and show the points at risk.".into(),
+            );
+            part
+        } else {
+            args.planning()?
+        };
+    sections.push(Section::new("basis", "Basis", "What this rests on", vec![Block::List(facts)]));
+    let (page, mut notes) = (Page::new(&args.title, summary, sections), Notes::default());
+    output::write(&args.output, page.html()?.as_bytes())?;
+    notes.add(format!("wrote {}: {}", args.output.display(), page.summary.headline));
+    if args.json { output::print(&output::json(&page.summary, &notes)?) } else { Ok(()) }
+}
+
+impl Args {
+    fn protect(&self, inputs: Vec<PathBuf>) -> Result<()> {
+        output::protect(Some(&self.output), "--output", inputs)
+    }
+
+    fn planning(&self) -> Result<Part> {
+        let mut input = self.input.load()?;
+        let aim = self.aim.read(&self.input, &mut input, false)?;
+        self.protect(self.aim.paths(&self.input, &input))?;
+        let proposal = &Proposal::new(&self.aim, aim, &self.model, &mut input)?;
+        let (input, Proposal { model, budget, .. }) = (&input, proposal);
+        let draw = if proposal.has_many_tests() { curve::sketch } else { curve::curve };
+        let curve = BudgetCurve::new(input, model, budget, &watched(|watch| draw(model, budget, watch))?);
+        let forecast = Forecast::new(input, model, &proposal.plan.runs, budget)?;
+        let (points, backtest) = (Points::new(input, proposal), evidence::replay(input, proposal));
+        let mut sections = vec![
+            evidence::budget(proposal, &forecast, &curve),
+            evidence::backtest(&backtest),
+            seeds::section(input, proposal, &curve)?,
+            points.section(),
+            algorithms::section(proposal)?,
+        ];
+        let history = &input.history;
+        let read = match history.probabilities() {
+            Some(_) => "The input is a table of probabilities, which are taken as exact.".into(),
+            None => size_of_input(history.runs().len(), "run", history.tests().len(), history.cycles().len()),
+        };
+        let mut facts =
+            vec![read, "Runs are taken to be independent. Coverage is not the same as finding bugs.".into()];
+        facts.extend(proposal.costs.remark().into_iter().chain(noted(&input.notes)));
+        // The budget and the weights are the plan's, so the tests are ranked by their risk alone.
+        match has_failures_to_learn_from(history).then(|| self.ranking(None, None)) {
+            None => {
+                sections.push(ranking::missing("A ranking needs the results of several cycles, with some failures."))
+            }
+            Some(Err(error)) => sections.push(ranking::missing(&format!("There is no ranking: {error:#}."))),
+            Some(Ok(ranked)) => {
+                sections.extend(ranked.sections);
+                let more: Vec<_> = ranked.facts.into_iter().skip(1).filter(|fact| !facts.contains(fact)).collect();
+                facts.extend(more);
+            }
+        }
+        Ok(Part { summary: summary::of_plan(input, proposal, &forecast, &points, &backtest), sections, facts })
+    }
+
+    fn ranking(&self, weights: Option<Weighting>, cost: Option<Cost>) -> Result<Part> {
+        let (sources, list) = (self.input.sources(), self.aim.limits.tests.as_deref());
+        let (mut suite, request, order) = self.order.rank(sources, weights, list, cost)?;
+        let replayed = Replayed::new(&mut suite, request.weighting.as_ref(), 2, 0)?;
+        let (results, is_limited) = (&suite.results, request.top.is_some() || request.cost.is_some());
+        let standings = Standings::new(results, &order, is_limited, true);
+        let executions = results.cycles().iter().map(|cycle| cycle.executions.len()).sum();
+        let read = size_of_input(executions, "result", results.tests().len(), results.cycles().len());
+        Ok(Part {
+            summary: ranking::summary(&standings, &replayed),
+            sections: vec![ranking::section(&standings, &replayed)?],
+            facts: [read].into_iter().chain(noted(&suite.notes)).collect(),
+        })
+    }
+}
+
+fn has_failures_to_learn_from(history: &History) -> bool {
+    history.cycles().len() > 1 && history.runs().iter().any(|run| matches!(run.status, Status::Failed | Status::Flaky))
+}
+
+fn size_of_input(count: usize, noun: &str, tests: usize, cycles: usize) -> String {
+    let cycles = if cycles > 1 { format!(", in {}", counted(cycles, "cycle")) } else { String::new() };
+    format!("The input has {} of {}{cycles}.", counted(count, noun), counted(tests, "test"))
+}
+
+fn noted(notes: &Notes) -> impl Iterator<Item = String> {
+    notes.iter().map(|note| format!("Note: {}.", crate::text::printable(note)))
+}
