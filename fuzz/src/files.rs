@@ -35,8 +35,8 @@ pub fn tables(bytes: &[u8], folder: &Path) {
 }
 
 /// The files that flags name: plans, limits and weights.
-pub fn settings(bytes: &[u8], folder: &Path) {
-    let (path, options) = (write(folder.join("settings"), bytes), TableOptions::default());
+pub fn plans(bytes: &[u8], folder: &Path) {
+    let (path, options) = (write(folder.join("plan"), bytes), TableOptions::default());
     _ = read::read_plan(&path, &options);
     _ = read::read_limits(&path, &options);
     _ = read::read_weights(&path, &options);

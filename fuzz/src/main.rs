@@ -9,6 +9,9 @@ mod databases;
 mod files;
 mod journal;
 mod lists;
+#[path = "../../crates/seedplan-cli/src/settings/mod.rs"]
+mod settings;
+mod toml_files;
 mod words;
 
 use std::fs;
@@ -24,7 +27,9 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("TARGET")
     }
     "table" => files::tables,
     "workbook" => files::workbook,
-    "settings" => files::settings,
+    "plans" => files::plans,
+    "settings" => toml_files::settings,
+    "weighting" => toml_files::weighting,
     "coveragepy" => databases::coverage_py,
     "store" => databases::store,
     "journal" => journal::resume,
@@ -51,4 +56,16 @@ fn write(path: PathBuf, bytes: &[u8]) -> PathBuf {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&path, bytes).unwrap();
     path
+}
+
+/// What `settings` needs of the binary that it belongs to.
+mod output {
+    #[derive(Default)]
+    pub struct Notes(Vec<String>);
+
+    impl Notes {
+        pub fn add(&mut self, note: String) {
+            self.0.push(note);
+        }
+    }
 }
