@@ -69,7 +69,9 @@ def workbooks() -> Iterator[Trial]:
     honest = Path(workbook("honest.xlsx", " " * 64 * MIB)).read_bytes()
     size = honest.rindex(b"PK\x01\x02") + 24
     for name, declared, refusal in (("huge.xlsx", 3 << 30, "limit"), ("lying.xlsx", 999, "not a whole xlsx")):
-        yield Trial(f"summary {written(name, honest[:size] + declared.to_bytes(4, 'little') + honest[size + 4 :])}", refusal)
+        yield Trial(
+            f"summary {written(name, honest[:size] + declared.to_bytes(4, 'little') + honest[size + 4 :])}", refusal
+        )
 
 
 def reports() -> Iterator[Trial]:
@@ -86,14 +88,25 @@ def reports() -> Iterator[Trial]:
         ("branches.xml", '<coverage><line number="1" hits="1" condition-coverage="(0/99999999999)"/>', "branches"),
         ("cross.xml", f"<UCIS>{cross}</UCIS>", None),
         ("bits.txt", questa + "d[0-4294967295] 1 1 100\nTotal Coverage By File: 1%\n", None),
-        ("range.txt", f"Group : g\nSummary for Variable v\nNAME COUNT AT LEAST\na 1 1\n[b0 - b{10**18}] 0 1 {10**18}\n", None),
+        (
+            "range.txt",
+            f"Group : g\nSummary for Variable v\nNAME COUNT AT LEAST\na 1 1\n[b0 - b{10**18}] 0 1 {10**18}\n",
+            None,
+        ),
         ("path.info", f"SF:{'x' * (MIB // 2)}\n{lines}end_of_record\n", "on average"),
         ("line.info", "SF:" + "x" * 32 * MIB, "limit of 16 MiB"),
         ("name.csv", f"test,point\n{'x' * 2 * MIB},a\n", "longer than the limit"),
-        ("seed.xml", f'<testsuite><property name="seed" value="{"1" * MIB}"/>' + '<testcase name="a"/>' * 10**5, "limit"),
+        (
+            "seed.xml",
+            f'<testsuite><property name="seed" value="{"1" * MIB}"/>' + '<testcase name="a"/>' * 10**5,
+            "limit",
+        ),
     ):
         yield Trial(f"summary {written(name, text)}", refusal)
-    for name, start, refusal in (("huge.info", "SF:a.c\n", "limit of 2 GiB"), ("huge.csv", "test,point\n", "limit of 1 GiB")):
+    for name, start, refusal in (
+        ("huge.info", "SF:a.c\n", "limit of 2 GiB"),
+        ("huge.csv", "test,point\n", "limit of 1 GiB"),
+    ):
         os.truncate(written(name, start), 100 << 30)
         yield Trial(f"summary {name}", refusal)
     with sqlite3.connect("bitmap.db") as database:
@@ -110,7 +123,7 @@ def lists() -> Iterator[Trial]:
     aliases = "- &a0 x\n" + "".join(f"- &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(20))
     for name, text, refusal in (
         ("deep.yaml", "- " * MIB, "limit"),
-        ("deep.hjson", "a:[" * MIB, "limit of 32"),
+        ("deep.hjson", "{a:" * MIB, "limit of 32"),
         ("deep.vsif", "group g {" * MIB, "limit of 32"),
         ("deep.json", '{"runs":' * MIB, "recursion limit"),
         ("aliases.yaml", aliases, "aliases"),

@@ -13,7 +13,7 @@ use seedplan::read::ReadOptions;
 use seedplan::store::{self, Store, Window};
 use seedplan::watch::Watch;
 
-use crate::files::read_and_ask;
+use crate::files::{read_and_ask, read_and_rank};
 use crate::write;
 
 const RUNS: &[u8] = b"test,seed,cycle,seconds,status,x,y,\"z {kind=covergroup, goal=2}\"
@@ -44,6 +44,7 @@ pub fn store(bytes: &[u8], folder: &Path) {
     let window = Window { last: Some(1 + bytes.len() % 2), since: None };
     let options = ReadOptions { store: Some((path.clone(), window)), ..ReadOptions::default() };
     read_and_ask(&[""; 0], &options, bytes.len());
+    read_and_rank(&[""; 0], &options, bytes.len());
     _ = Store::open(&path).and_then(|store| store.visit(window, |_, _| Ok::<_, ()>(())));
     import(&path, b"test,seed,cycle,seconds,x,new\nb,7,n3,1,1,1\n");
 }

@@ -1,10 +1,10 @@
 //! Reports and tables.
 
 use std::io::{Cursor, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use seedplan::read::{self, ReadOptions, TableOptions};
+use seedplan::read::{self, Describe, ReadOptions, TableOptions};
 use seedplan::watch::Watch;
 use zip::write::{SimpleFileOptions, ZipWriter};
 
@@ -13,6 +13,13 @@ use crate::{answers, parts, write};
 pub fn read_and_ask(inputs: &[impl AsRef<Path>], options: &ReadOptions, choice: usize) {
     if let Ok(reading) = read::read(inputs, options, &Watch::default()) {
         answers::ask(&reading.history, choice);
+    }
+}
+
+pub fn read_and_rank(inputs: &[impl AsRef<Path>], options: &ReadOptions, choice: usize) {
+    let describe = Describe { by_results: true, ..Describe::default() };
+    if let Ok(reading) = read::results(inputs, &describe, options, &Watch::default()) {
+        answers::rank(&reading.results, choice);
     }
 }
 
@@ -26,12 +33,22 @@ pub fn reports(bytes: &[u8], folder: &Path) {
     read_and_ask(&[folder], &OPTIONS, bytes.len());
 }
 
-/// Tables of any shape, together. A manifest must not lead out of the folder, so no table keeps a slash.
-pub fn tables(bytes: &[u8], folder: &Path) {
+/// A manifest must not lead out of the folder, so no table keeps a slash.
+fn write_tables(bytes: &[u8], folder: &Path) -> Vec<PathBuf> {
     let bytes: Vec<u8> = bytes.iter().map(|&byte| if b"/\\".contains(&byte) { b'-' } else { byte }).collect();
     write(folder.join("inner/run/coverage.csv"), b"point,count\nfull,1\nempty,0\n");
     let paths = parts(&bytes).enumerate().map(|(index, part)| write(folder.join(format!("inner/{index}.csv")), part));
-    read_and_ask(&paths.collect::<Vec<_>>(), &ReadOptions::default(), bytes.len());
+    paths.collect()
+}
+
+/// Tables of any shape, together.
+pub fn tables(bytes: &[u8], folder: &Path) {
+    read_and_ask(&write_tables(bytes, folder), &ReadOptions::default(), bytes.len());
+}
+
+/// Results and catalogues.
+pub fn results(bytes: &[u8], folder: &Path) {
+    read_and_rank(&write_tables(bytes, folder), &ReadOptions::default(), bytes.len());
 }
 
 /// The files that flags name: plans, limits and weights.

@@ -26,6 +26,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("TARGET")
         files::reports
     }
     "table" => files::tables,
+    "results" => files::results,
     "workbook" => files::workbook,
     "plans" => files::plans,
     "settings" => toml_files::settings,

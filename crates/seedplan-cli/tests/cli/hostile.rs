@@ -56,6 +56,37 @@ fn an_open_quote_does_not_hide_the_rows_after_it() {
     assert_eq!(sandbox.counts("closed.csv"), [3, 1, 1]);
 }
 
+#[test]
+fn a_missing_value_is_not_taken_for_zero_or_a_pass() {
+    let sandbox = Sandbox::with(&[
+        ("cut.csv", "test,cycle,status\na,1,failed\nb,1"),
+        ("rates.csv", "test,x\na,0.5\n"),
+        ("plan.csv", "test,runs\na,#N/A\n"),
+        ("plan.json", r#"{"tests": [{"test": "a", "runs": 2.0}]}"#),
+    ]);
+    sandbox.fails(2, "summary cut.csv", &["cut.csv:3", "truncated"]);
+    sandbox.fails(2, "evaluate rates.csv --plan plan.csv", &["plan.csv:2", "`#N/A`"]);
+    assert_eq!(sandbox.json("evaluate rates.csv --plan plan.json")["expected_covered"], 0.75);
+}
+
+#[test]
+fn a_store_that_was_changed_by_hand_is_damaged() {
+    for change in [
+        "UPDATE runs SET cost = -1",
+        "UPDATE tests SET cost = 9e999",
+        "UPDATE settings SET cost_seconds = 0",
+        "UPDATE points SET id = 7 WHERE id = 0",
+        "DELETE FROM counts",
+        "DROP TABLE settings; CREATE VIEW settings AS
+         WITH RECURSIVE all_of(n) AS (SELECT 1 UNION ALL SELECT n FROM all_of) SELECT max(n) AS cost_seconds FROM all_of",
+    ] {
+        let sandbox = Sandbox::with(&[("t.csv", "test,seed,seconds,x,y\na,1,3,2,0\n")]);
+        sandbox.text("import t.csv");
+        rusqlite::Connection::open(sandbox.path(".seedplan/history.db")).unwrap().execute_batch(change).unwrap();
+        sandbox.fails(2, "summary --at-least 2", &["the store is damaged"]);
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_pipe_is_read_only_where_the_user_names_it() {
@@ -64,6 +95,7 @@ fn a_pipe_is_read_only_where_the_user_names_it() {
     assert!(std::process::Command::new("mkfifo").arg(sandbox.path("r/a/1/coverage.dat")).status().unwrap().success());
     assert_eq!(sandbox.counts("r"), [1, 1, 1]);
     sandbox.fails(2, "summary m.csv", &["m.csv:2", "is a pipe"]);
+    sandbox.fails(2, "summary --store r/a/1/coverage.dat", &["not a file"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Decides which records are of the same run: a result and its coverage, or one sample seen twice.
 
 use std::cmp::Reverse;
+use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
 
@@ -18,9 +19,9 @@ fn matched(mut runs: Vec<Draft>, results: Vec<Draft>) -> Vec<Draft> {
     if results.is_empty() || runs.is_empty() {
         return if runs.is_empty() { results } else { runs };
     }
-    let mut waiting: HashMap<(TestId, Option<Box<str>>), Vec<usize>> = HashMap::default();
+    let mut waiting: HashMap<(TestId, Option<Box<str>>), VecDeque<usize>> = HashMap::default();
     for (index, Draft { run, .. }) in runs.iter().enumerate() {
-        waiting.entry((run.test, bare_seed(run))).or_default().push(index);
+        waiting.entry((run.test, bare_seed(run))).or_default().push_back(index);
     }
     for draft in results {
         let result = &draft.run;
@@ -28,7 +29,7 @@ fn matched(mut runs: Vec<Draft>, results: Vec<Draft>) -> Vec<Draft> {
         // Coverage that has no seed takes it from the result.
         let seed = bare_seed(result).filter(|seed| waiting.contains_key(&(result.test, Some(seed.clone()))));
         let candidates = waiting.get_mut(&(result.test, seed));
-        match candidates.and_then(|candidates| Some(candidates.remove(candidates.iter().position(same_cycle)?))) {
+        match candidates.and_then(|candidates| candidates.remove(candidates.iter().position(same_cycle)?)) {
             Some(index) => runs[index].learn(result, draft.has_status),
             None => runs.push(draft),
         }

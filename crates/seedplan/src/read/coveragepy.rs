@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use rusqlite::config::DbConfig;
@@ -79,6 +80,21 @@ fn test_of(context: &str) -> &str {
     ["|setup", "|run", "|teardown"].iter().find_map(|phase| context.strip_suffix(phase)).unwrap_or(context)
 }
 
+/// The lines that ran, each set with its context and file.
+fn bitmaps(database: &Connection) -> Result<Vec<(i64, i64, PointSet)>, String> {
+    let (mut sets, mut of_file, mut distinct) = (Vec::new(), HashMap::<i64, FixedBitSet>::default(), 0);
+    each(database, "SELECT context_id, file_id, numbits FROM line_bits", |(context, file, bits): (_, _, Vec<u8>)| {
+        let lines = PointSet::from_bitmap(&bits[..bits.len().min(IMPLIED_POINTS / 8)]);
+        let all = of_file.entry(file).or_default();
+        distinct -= all.count_ones(..);
+        lines.add_to(all);
+        distinct += all.count_ones(..);
+        sets.push((context, file, lines));
+        if distinct.max(8 * bits.len()) > IMPLIED_POINTS { Err(limits::too_many_implied("lines")) } else { Ok(()) }
+    })?;
+    Ok(sets)
+}
+
 fn contents(database: &Connection) -> Result<Contents, String> {
     let mut contexts = names(database, "SELECT id, context FROM context ORDER BY id")?;
     // Beside tests, the empty context is what ran on import.
@@ -95,22 +111,12 @@ fn contents(database: &Connection) -> Result<Contents, String> {
         taken[test.index()].push(steps.id(file, Some(from), to)?);
         Ok(())
     })?;
-    let listed = steps.ids.len();
-    each(
-        database,
-        "SELECT context_id, file_id, numbits FROM line_bits",
-        |(context, file, bits): (i64, _, Vec<u8>)| {
-            let Some(test) = test_ids.get(&context) else { return Ok(()) };
-            let too_many = || Err(limits::too_many_implied("lines"));
-            if bits.len() > IMPLIED_POINTS / 8 {
-                return too_many();
-            }
-            for line in PointSet::from_bitmap(&bits).iter() {
-                taken[test.index()].push(steps.id(file, None, line.index() as i64)?);
-            }
-            if steps.ids.len() - listed > IMPLIED_POINTS { too_many() } else { Ok(()) }
-        },
-    )?;
+    for (context, file, lines) in bitmaps(database)? {
+        let Some(test) = test_ids.get(&context) else { continue };
+        for line in lines.iter() {
+            taken[test.index()].push(steps.id(file, None, line.index() as i64)?);
+        }
+    }
 
     let record = |(test, taken): (usize, Vec<u32>)| {
         let mut hits: Vec<_> = taken.iter().flat_map(|step| &steps.points_of[step.index()]).copied().collect();

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rusqlite::Connection;
 
 use super::blobs::Codec;
-use super::{MAX_COUNT, Store, WHEN, Window, cost_unit, defects_column, status_named, within};
+use super::{MAX_COUNT, Store, WHEN, Window, cost_unit, damaged, defects_column, sound_cost, status_named, within};
 use crate::error::{Fault, Result, invalid};
 use crate::history::{Builder, Label, PointList, Status};
 use crate::watch::Watch;
@@ -87,6 +87,10 @@ impl Catalogue {
     fn read(connection: &Connection) -> Result<Self, Fault> {
         let point = |row: &rusqlite::Row| row.try_into().map(|(name, kind, goal)| StoredPoint { name, kind, goal });
         let points = all(connection, "SELECT name, kind, goal FROM points ORDER BY id", point)?;
+        let ends = "SELECT coalesce(min(id), 0), coalesce(max(id), -1) FROM points";
+        if connection.query_row(ends, [], |row| <(i64, i64)>::try_from(row))? != (0, points.len() as i64 - 1) {
+            return Err(damaged("some of its points are missing"));
+        }
         let mut builds = HashMap::default();
         let build = |row: &rusqlite::Row| <(i64, Vec<u8>, _)>::try_from(row);
         for (id, blob, dialect) in all(connection, "SELECT id, points, dialect FROM builds", build)? {
@@ -136,21 +140,16 @@ impl Catalogue {
             Ok((run, hits, counts))
         })?;
         let unpack = |codec: &mut Codec, (mut run, hits, counts): (StoredRun, Blob, Blob)| {
-            run.hits = hits.map(|blob| codec.points(&blob, self.points.len())).transpose()?;
-            run.counts = counts
-                .zip(run.hits.as_ref())
-                .map(|(blob, hits)| codec.counts(&blob, hits))
-                .transpose()?
-                .unwrap_or_default();
+            run.cost = sound_cost(run.cost)?;
+            run.hits = hits.map(|blob| codec.points(&blob, self.points.len())).transpose().map_err(damaged)?;
+            if let Some(hits) = run.hits.as_ref().filter(|_| with_counts) {
+                run.counts = codec.counts(&counts.unwrap_or_default(), hits).map_err(damaged)?;
+            }
             Ok(run)
         };
         loop {
             let packed = rows.by_ref().take(RUNS_AT_ONCE).collect::<Result<Vec<_>, _>>()?;
-            let runs = packed
-                .into_par_iter()
-                .map_init(Codec::new, unpack)
-                .collect::<std::io::Result<Vec<_>>>()
-                .map_err(damaged)?;
+            let runs = packed.into_par_iter().map_init(Codec::new, unpack).collect::<Result<Vec<_>, Fault>>()?;
             if runs.is_empty() || !take(runs) {
                 return Ok(());
             }
@@ -176,7 +175,10 @@ type Columns = (
 );
 
 pub(super) fn test_costs(connection: &Connection) -> Result<Vec<(String, f64)>, Fault> {
-    all(connection, "SELECT name, cost FROM tests WHERE cost NOT NULL ORDER BY id", |row| row.try_into())
+    let select = "SELECT name, cost FROM tests WHERE cost NOT NULL ORDER BY id";
+    let costs: Vec<(String, f64)> = all(connection, select, |row| row.try_into())?;
+    costs.iter().try_for_each(|&(_, cost)| sound_cost(Some(cost)).map(drop))?;
+    Ok(costs)
 }
 
 pub(super) fn all<T>(
@@ -185,10 +187,6 @@ pub(super) fn all<T>(
     convert: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
 ) -> Result<Vec<T>, Fault> {
     Ok(connection.prepare(select)?.query_map([], convert)?.collect::<Result<_, _>>()?)
-}
-
-fn damaged(error: std::io::Error) -> Fault {
-    rusqlite::Error::ToSqlConversionFailure(error.into()).into()
 }
 
 impl Store {

@@ -13,14 +13,15 @@ mod results;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior};
 
 pub(crate) use self::feed::Feed;
 pub use self::import::{Imported, import};
 pub use self::load::{Catalogue, StoredPoint, StoredRun};
-use crate::CostUnit;
 use crate::error::{Error, Fault, Result, invalid, quoted};
 use crate::history::Status;
+use crate::{Cost, CostUnit};
 
 /// The format that this version writes, and the newest that it reads.
 pub const FORMAT_VERSION: i32 = 2;
@@ -32,6 +33,8 @@ pub const MAX_COUNT: u16 = 100;
 const APPLICATION_ID: i32 = 0x7365_6564;
 /// A run's blobs take a few kilobytes, so smaller pages would stand half empty.
 const PAGE_BYTES: i32 = 32768;
+/// The units of time that costs come in: from a nanosecond to a day.
+const UNIT_SECONDS: std::ops::RangeInclusive<f64> = 1e-9..=86_400.0;
 /// How long to wait for another process to finish with the store.
 const PATIENCE: Duration = Duration::from_secs(3600);
 /// When a run took place, in seconds since 1970: as its input says, or else when its file was written.
@@ -112,9 +115,15 @@ impl Store {
             let connection =
                 Connection::open_with_flags(Path::new(".").join(path), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
             connection.busy_timeout(PATIENCE)?;
+            // We make neither, and one from elsewhere could run for ever.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
             Ok::<_, Fault>(connection)
         };
         let connect = || {
+            if path.exists() && !path.is_file() {
+                return Err("this is not a file, and so not a store; choose another path".into());
+            }
             // Even reading may change a file that is open for writing, so the first look is read-only.
             // That look cannot undo the work of a killed writer, which is then left to the second.
             if path.exists() {
@@ -230,7 +239,22 @@ fn cycles(connection: &Connection) -> Result<Vec<Cycle>, Fault> {
 
 fn cost_unit(connection: &Connection) -> Result<Option<CostUnit>, Fault> {
     let seconds = connection.query_row("SELECT cost_seconds FROM settings", [], |row| row.get::<_, Option<f64>>(0));
-    Ok(seconds.optional()?.map(|seconds| seconds.map_or(CostUnit::Plain, CostUnit::Seconds)))
+    match seconds.optional()? {
+        Some(Some(seconds)) if !UNIT_SECONDS.contains(&seconds) => Err(damaged(format!("its unit is {seconds} s"))),
+        seconds => Ok(seconds.map(|seconds| seconds.map_or(CostUnit::Plain, CostUnit::Seconds))),
+    }
+}
+
+/// Refuses a stored cost that no input could have given, in any unit.
+fn sound_cost(cost: Option<f64>) -> Result<Option<f64>, Fault> {
+    match cost.filter(|cost| !(0.0..=Cost::MAX * UNIT_SECONDS.end() / UNIT_SECONDS.start()).contains(cost)) {
+        Some(cost) => Err(damaged(format!("it has the cost {cost:e}"))),
+        None => Ok(cost),
+    }
+}
+
+fn damaged(why: impl std::fmt::Display) -> Fault {
+    format!("the store is damaged ({why}); restore it from a backup, or import into a new one").into()
 }
 
 /// The status that the store spells so.
@@ -251,7 +275,7 @@ impl From<rusqlite::Error> for Fault {
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
                 format!("{error}; check the path, and the permissions of the file and its folder").into()
             }
-            _ => format!("the store is damaged ({error}); restore it from a backup, or import into a new one").into(),
+            _ => damaged(error),
         }
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::import::is_default_name;
 use super::load::{EMPTY_WINDOW, all, test_costs};
-use super::{Store, WHEN, Window, cost_unit, defects_column, status_named, within};
+use super::{Store, WHEN, Window, cost_unit, defects_column, sound_cost, status_named, within};
 use crate::error::{Fault, Result};
 use crate::results::{Builder, Entry, Part};
 use crate::{Cost, CostUnit};
@@ -37,7 +37,7 @@ impl Store {
                     cycle: cycles.get(&row.get(1)?).map(String::as_str),
                     defects: text(2)?,
                     time: Some(row.get(3)?),
-                    cost: row.get::<_, Option<f64>>(4)?.map(|amount| Cost { amount, unit }),
+                    cost: sound_cost(row.get(4)?)?.map(|amount| Cost { amount, unit }),
                     status: status_named(text(5)?).unwrap_or_default(),
                     has_seed: row.get(6)?,
                 };

@@ -81,12 +81,17 @@ fn syntax(file: &ListFile) -> Syntax {
 /// Whether a plan's file is a list of tests, and not a table or JSON. A pipe is left unread, and is not one.
 pub fn is_list(path: &Path) -> bool {
     let is_table = ["csv", "tsv", "xlsx", "json", "gz", "zst"].contains(&&*extension(path));
-    let file = (path.is_file() && !is_table).then(|| ListFile::read(path).ok()).flatten();
-    file.is_some_and(|file| match syntax(&file) {
-        Syntax::Lines => !file.text.split(LINE_ENDS).take(20).any(is_row),
-        Syntax::Hjson => extension(path) == "hjson" || !file.text.contains("\"runs\""),
-        _ => true,
-    })
+    if is_table || !path.is_file() {
+        return false;
+    }
+    // Its name is enough, so that what is wrong with it is then said of a list.
+    let is_named_so = ["yaml", "yml", "hjson", "vsif"].contains(&&*extension(path));
+    is_named_so
+        || ListFile::read(path).is_ok_and(|file| match syntax(&file) {
+            Syntax::Lines => !file.text.split(LINE_ENDS).take(20).any(is_row),
+            Syntax::Hjson => !file.text.contains("\"runs\""),
+            _ => true,
+        })
 }
 
 /// Whether a line has cells. A separator after a bracket is part of a name, such as `test_add[1,2]`.

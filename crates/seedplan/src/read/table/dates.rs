@@ -73,23 +73,27 @@ fn spelled(text: &str, order: Option<DayOrder>) -> Result<DateTime, Complaint> {
     };
     let date = date.trim_end_matches([',', ' ']);
     let named = WITH_MONTH_NAMES.iter().find_map(|format| Date::strptime(format, date).ok());
+    let named = named.and_then(|date| date_of(date.year(), date.month().into(), date.day().into()));
     Ok(named.map_or_else(|| numeric(date, order), Ok)?.to_datetime(time))
+}
+
+/// A year of two digits is in this century. Any other before 1900 is a slip.
+fn date_of(year: i16, month: i16, day: i16) -> Option<Date> {
+    let year = if (0..100).contains(&year) { year + 2000 } else { year };
+    Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok().filter(|_| year >= 1900)
 }
 
 fn numeric(text: &str, order: Option<DayOrder>) -> Result<Date, Complaint> {
     let parts: Option<Vec<i16>> = text.split(['/', '.', '-']).map(|part| part.parse().ok()).collect();
     let Some(&[first, second, third]) = parts.as_deref() else { return Err(NOT_A_DATE) };
-    let date = |year: i16, month: i16, day: i16| {
-        Date::new(if year < 100 { year + 2000 } else { year }, month.try_into().ok()?, day.try_into().ok()?).ok()
-    };
     if first > 31 {
-        return date(first, second, third).ok_or(NOT_A_DATE);
+        return date_of(first, second, third).ok_or(NOT_A_DATE);
     }
     // Nobody puts the month first between dots.
     match (
         order.or(text.contains('.').then_some(DayOrder::DayFirst)),
-        date(third, second, first),
-        date(third, first, second),
+        date_of(third, second, first),
+        date_of(third, first, second),
     ) {
         (Some(DayOrder::DayFirst), date, _) | (Some(DayOrder::MonthFirst), _, date) => date.ok_or(NOT_A_DATE),
         (None, Some(one), Some(other)) if one != other => Err(AMBIGUOUS),
@@ -106,7 +110,7 @@ mod tests {
         let day = 1_769_817_600;
         let spellings =
             ["2026-01-31", "2026/01/31", "31.01.2026", "31/01/26", "1/31/2026", "31 Jan 2026", "January 31, 2026"];
-        for text in spellings.into_iter().chain(["31-Jan-26", "46053", "20260131", "1769817600"]) {
+        for text in spellings.into_iter().chain(["31-Jan-26", "31 Jan 26", "46053", "20260131", "1769817600"]) {
             assert_eq!(parse_date(text, None), Ok(day), "{text}");
         }
         for text in ["2026-01-31 18:30", "2026-01-31T19:30:00+01:00", "1/31/2026 6:30 PM", "31.01.2026 18:30:00"] {
@@ -119,6 +123,6 @@ mod tests {
         assert!(parse_date("01/02/2026", None).unwrap_err().contains("--dates"));
         assert_eq!(parse_date("01/02/2026", Some(DayOrder::DayFirst)), parse_date("2026-02-01", None));
         assert_eq!(parse_date("01/02/2026", Some(DayOrder::MonthFirst)), parse_date("2026-01-02", None));
-        assert_eq!(parse_date("31/02/2026", None), Err(NOT_A_DATE));
+        assert_eq!(["31/02/2026", "31/01/202"].map(|text| parse_date(text, None)), [Err(NOT_A_DATE); 2]);
     }
 }

@@ -9,6 +9,7 @@ use super::dates::{self, DayOrder};
 use super::records::Row;
 use crate::error::{Fault, quoted};
 use crate::history::{Label, Status};
+use crate::limits::{self, NAME_BYTES};
 use crate::{Cost, CostUnit};
 
 /// The order of day and month that a table's own dates show. Finding it takes a pass over the file.
@@ -77,6 +78,11 @@ impl Header {
         ))
     }
 
+    /// The cells that a row of results must have. One that ends before its status was cut short.
+    pub fn cells_of_result(&self) -> usize {
+        self.labels[Role::Status as usize].map_or(1, |status| status + 1).max(self.columns.names.len().min(2))
+    }
+
     /// A cell's value, or `None` where it is blank or the table has no such column.
     #[inline]
     pub fn optional<T>(
@@ -127,7 +133,7 @@ impl Header {
             "" => {
                 Err(format!("column {} is empty; fill it in, or remove the row", quoted(&self.columns.names[column])))
             }
-            name => Ok(name),
+            name => limits::check_name(name, NAME_BYTES).map(|()| name),
         }
     }
 

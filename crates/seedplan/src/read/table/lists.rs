@@ -46,7 +46,7 @@ pub(super) fn manifest(Table { header, mut records }: Table) -> Result<Vec<Manif
 }
 
 pub(super) fn results(mut table: Table) -> Result<Contents, Fault> {
-    Ok(Contents { results: table.map(1, Header::label)?, ..Contents::default() })
+    Ok(Contents { results: table.map(table.header.cells_of_result(), Header::label)?, ..Contents::default() })
 }
 
 /// Reads a plan: a table `test,runs`, or the JSON that `plan` writes.
@@ -60,8 +60,13 @@ pub fn read_plan(path: &Path, options: &TableOptions) -> Result<Vec<(String, u64
             let counted = table.header.find(Role::Count)?.filter(|_| !table.header.columns.has(Role::Runs));
             let runs = counted.map_or_else(|| table.header.require(Role::Runs), Ok)?;
             table.map(1, |header, row| {
-                header.name(row, runs)?;
-                Ok((header.name(row, test)?.to_owned(), count(header, row, Some(runs))?.unwrap_or(0)))
+                let text = header.name(row, runs)?;
+                // A spreadsheet's format for accounts shows 0 as a dash.
+                let count = if text == "-" { Ok(0) } else { header.numbers.count(text) };
+                Ok((
+                    header.name(row, test)?.to_owned(),
+                    count.map_err(|complaint| header.complain(runs, text, complaint))?,
+                ))
             })?
         };
         let mut seen = foldhash::HashSet::default();
@@ -76,7 +81,8 @@ fn json_plan(source: Source) -> Result<Vec<(String, u64)>, Fault> {
     let mut buffer = Vec::new();
     let document: serde_json::Value = serde_json::from_slice(source.read_whole(&mut buffer)?)
         .map_err(|error| Fault::at(error.line() as u64, format!("not valid JSON ({error}); write the plan again")))?;
-    let entry = |entry: &serde_json::Value| Some((entry["test"].as_str()?.to_owned(), entry["runs"].as_u64()?));
+    let whole = |runs: f64| (runs >= 0.0 && runs.fract() == 0.0).then_some(runs as u64);
+    let entry = |entry: &serde_json::Value| Some((entry["test"].as_str()?.to_owned(), whole(entry["runs"].as_f64()?)?));
     let plan = document["tests"].as_array().and_then(|tests| tests.iter().map(entry).collect());
     plan.ok_or_else(|| r#"not a plan; write it as {"tests": [{"test": "smoke", "runs": 3}]}"#.into())
 }

@@ -30,8 +30,9 @@ pub(super) fn read(
 fn part_of(block: &Block, header: &Header, campaign: Option<&str>, builder: &Builder) -> Result<Part, Fault> {
     let [test, seed, cost, status, cycle, date] = header.labels;
     let (mut part, mut statuses, mut dates) = (Part::default(), Memo::default(), Memo::default());
+    let needed = header.cells_of_result();
     block.rows(|row, _| {
-        if !header.is_data(row, 2)? {
+        if !header.is_data(row, needed)? {
             return Ok(());
         }
         let status = header.optional(row, status, |text| statuses.get(text, || header.status(text)))?;
