@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use seedplan::estimate::{Estimator, estimate};
 use seedplan::history::{History, Summary};
+use seedplan::learn::{self, Choices, Objective};
 use seedplan::minimize::{self, Rules, Suite};
 use seedplan::plan::{Goal, Request, plan};
 use seedplan::rank::{self, PAPER, RELEVANCE, Setting};
@@ -14,6 +15,7 @@ use seedplan::{Filter, Selection, Weighting};
 /// Larger problems would only slow the fuzzer down.
 const MAX_TESTS: usize = 12;
 const MAX_POINTS: usize = 300;
+const MAX_SCORES: usize = 100;
 
 /// Asks one question of a history. `choice` says which.
 pub fn ask(history: &History, choice: usize) {
@@ -64,4 +66,17 @@ pub fn rank(results: &Results, choice: usize) {
     if let Ok(replay) = rank::replay(results, &setting, request.weighting.as_ref(), 2, 0, &Watch::default()) {
         assert!(replay.orders.iter().all(|order| (0.0..=1.0 + 1e-9).contains(&order.apfd)), "{replay:?}");
     }
+}
+
+/// Learns weights. `choice` says for which objective.
+pub fn learn(choices: &Choices, choice: usize) {
+    if choices.each().iter().map(|each| each.tests.len() * choices.criteria().len()).sum::<usize>() > MAX_SCORES {
+        return;
+    }
+    let objective = [Objective::Fit, Objective::Elected][choice % 2];
+    let request = learn::Request { objective, time_limit: Some(Duration::from_millis(20)) };
+    let learned = learn::learn(choices, request, &Watch::default()).together;
+    assert!(learned.weights.iter().all(|weight| (0.0..f64::INFINITY).contains(weight)), "{learned:?}");
+    assert!(learned.elected.len() <= learned.bound, "{learned:?}");
+    _ = choices.to_smt2();
 }

@@ -51,6 +51,13 @@ pub fn results(bytes: &[u8], folder: &Path) {
     read_and_rank(&write_tables(bytes, folder), &ReadOptions::default(), bytes.len());
 }
 
+/// An architect's choices.
+pub fn choices(bytes: &[u8], folder: &Path) {
+    if let Ok(tables) = read::read_choices(&write_tables(bytes, folder), &TableOptions::default()) {
+        answers::learn(&tables.choices, bytes.len());
+    }
+}
+
 /// The files that flags name: plans, limits and weights.
 pub fn plans(bytes: &[u8], folder: &Path) {
     let (path, options) = (write(folder.join("plan"), bytes), TableOptions::default());

@@ -2,7 +2,7 @@
 //!
 //! An error is a fine answer to any input. A panic, a hang or a large allocation is a fault.
 
-#![no_main]
+#![cfg_attr(feature = "libfuzzer-sys", no_main)]
 
 mod answers;
 mod databases;
@@ -27,6 +27,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("TARGET")
     }
     "table" => files::tables,
     "results" => files::results,
+    "choices" => files::choices,
     "workbook" => files::workbook,
     "plans" => files::plans,
     "settings" => toml_files::settings,
@@ -42,11 +43,18 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("TARGET")
     _ => panic!("set TARGET to the name of a folder in fuzz/seeds"),
 });
 
+#[cfg(feature = "libfuzzer-sys")]
 libfuzzer_sys::fuzz_target!(
     // On one thread, an input always takes the same path through the code.
     init: rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap(),
     |bytes: &[u8]| TARGET(bytes, tempfile::tempdir().unwrap().path())
 );
+
+/// Without libFuzzer, which is slow to build, it tries the files that it is given.
+#[cfg(not(feature = "libfuzzer-sys"))]
+fn main() {
+    std::env::args().skip(1).for_each(|input| TARGET(&fs::read(input).unwrap(), tempfile::tempdir().unwrap().path()));
+}
 
 /// The files of an input: a form feed sets off each from the next.
 fn parts(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -59,7 +67,13 @@ fn write(path: PathBuf, bytes: &[u8]) -> PathBuf {
     path
 }
 
-/// What `settings` needs of the binary that it belongs to.
+// What `settings` needs of the binary that it belongs to.
+mod text {
+    pub fn shortened(text: &str) -> String {
+        text.to_owned()
+    }
+}
+
 mod output {
     #[derive(Default)]
     pub struct Notes(Vec<String>);
