@@ -200,6 +200,7 @@ fn rank_takes_weights_from_a_history() {
     let input = "may.csv --catalogue levels.csv --now 2026-06-01";
     assert_rank_agrees(&sandbox, &format!("{input} --chosen june.txt --level-points 9,3,2,1,0"), input);
     assert!(sandbox.read("w.toml").contains("level_points = [9, 3, 2, 1, 0]"));
+    assert_rank_agrees(&sandbox, "all.csv --now 2026-05-31 --chosen june.txt", "all.csv --now 2026-05-31");
     assert_rank_agrees(
         &sandbox,
         "all.csv --catalogue levels.csv --chosen june.txt@2026-06-01 --reverse flakiness",

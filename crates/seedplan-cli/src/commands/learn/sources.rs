@@ -97,11 +97,12 @@ impl SourceArgs {
 
     fn picks(&self, suite: &mut Suite) -> Result<Vec<Pick>> {
         let files = &self.history.files;
-        let offered = self.tests.as_deref().map(|list| suite.tests(Some(list), files)).transpose()?;
+        let current = suite.tests(self.tests.as_deref(), files)?;
         let (paths, dates): (Vec<_>, Vec<_>) = self.chosen.iter().map(|given| dated(given)).unzip();
         let (known, mut picks) = (suite.results.tests().len(), Vec::new());
         for (path, date) in paths.iter().zip(dates) {
             let time = date.map(|date| files.date("--chosen", date)).transpose()?;
+            let offered = (self.tests.is_some() || time.is_none()).then(|| current.clone());
             let mut id = |name: &String| suite.results.add_test(name);
             // A table with a `chosen` column also lists the tests that were passed over.
             match read::is_table(path).then(|| read_marks(path, &paths, &files.tables())).transpose()?.flatten() {
@@ -113,7 +114,7 @@ impl SourceArgs {
                 })),
                 None => {
                     let chosen = names_in(path, files)?.iter().map(id).collect();
-                    picks.push(Pick { name: name_of(path, &paths), time, chosen, offered: offered.clone() });
+                    picks.push(Pick { name: name_of(path, &paths), time, chosen, offered });
                 }
             }
         }
