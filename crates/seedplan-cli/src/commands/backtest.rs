@@ -184,6 +184,9 @@ impl Evidence {
                 "The history is too short to judge: a typical test has {}, and a verdict needs {ENOUGH_RUNS}.",
                 counted(self.typical_runs, "run")
             ),
+            Some(_) if self.methods.iter().all(|outcome| outcome.covered == 0.0) => {
+                "There is nothing to judge: no held-out run covers a point that counts.".into()
+            }
             Some(ours) if ours.least_compression > 1.0 => format!(
                 "It would have worked: on runs that it never saw, seedplan saved {} of the compute of equal seeds ({}×).",
                 percent(1.0 - 1.0 / ours.compression),

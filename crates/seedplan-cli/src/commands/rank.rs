@@ -60,7 +60,7 @@ pub struct OrderArgs {
     pub top: Option<usize>,
     /// A test that must stay; * stands for any text
     #[arg(long, value_name = "TEST", help_heading = "Selection")]
-    keep: Vec<String>,
+    pub keep: Vec<String>,
     /// Order by score for cost [default: with --cost and no --weights]
     #[arg(long, help_heading = "Selection")]
     per_cost: bool,
@@ -166,7 +166,7 @@ fn note_absent(Suite { results, notes, .. }: &mut Suite, ranking: &Ranking) {
     let newest = ranking.selected.iter().chain(&ranking.remainder).map(|ranked| ranked.track.last_cycle).max();
     let mut absent = ranking.selected.iter().filter(|ranked| Some(ranked.track.last_cycle) < newest);
     if let Some(first) = absent.next() {
-        let (count, first) = (counted(1 + absent.count(), "test"), &results.tests()[first.test]);
+        let (count, first) = (counted(1 + absent.count(), "selected test"), &results.tests()[first.test]);
         notes.add(format!(
             "{count}, such as {first}, did not run in the newest cycle; if any is gone, list today's with --tests"
         ));

@@ -87,7 +87,7 @@ impl Replayed {
     pub fn verdict(&self) -> String {
         let ([ours, simple, random, ..], true) = (&self.methods[..], self.enough_history) else {
             return format!(
-                "The history is too short, or has too few failures, to judge: after the first of its {}, {} had a failure among {} tests or more, \
+                "The history is too short, or has too few failures, to judge: of its {}, {} came after another and had a failure among {} tests or more, \
                  and a verdict needs {ENOUGH_CYCLES}.",
                 counted(self.all_cycles, "cycle"),
                 self.cycles,

@@ -113,3 +113,14 @@ fn the_same_input_gives_the_same_file_and_names_stay_text() {
     assert!(["<i>", "<b>", "<u>"].iter().all(|tag| !html.contains(tag)));
     assert_eq!(html, says(&sandbox, "runs.csv --title <u>", &[]));
 }
+
+#[test]
+fn a_report_that_would_mislead_is_refused() {
+    let sandbox = Sandbox::with(&[
+        ("failed.csv", "test,seed,status,a,b\nx,1,failed,1,0\ny,1,failed,0,1\n"),
+        ("runs.csv", "test,seed,a,b\nx,1,1,0\ny,1,0,1\n"),
+    ]);
+    sandbox.fails(2, "report failed.csv -o page.html", &["no coverage", "--include-failed"]);
+    sandbox.fails(2, "report runs.csv --keep x -o page.html", &["--keep", "--limits"]);
+    assert!(!sandbox.path("page.html").exists());
+}

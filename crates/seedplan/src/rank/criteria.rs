@@ -163,7 +163,8 @@ impl<'a> Criteria<'a> {
         Ok(Scores::Known(scores))
     }
 
-    /// The tests' numbers in a column, as they are written, or negated after [`REVERSE`]. A blank cell is 0.
+    /// The tests' numbers in a column, as they are written, or negated after [`REVERSE`].
+    /// A blank cell is 0, or where negated, the worst.
     pub fn as_written(&self, name: &str, tests: &[TestId]) -> Result<Scores> {
         self.check_timeless(name.strip_prefix(REVERSE).unwrap_or(name), true)?;
         let signed = |name, sign: f64| Some((self.past.results.catalogue.column(name)?.0, sign));
@@ -171,11 +172,13 @@ impl<'a> Criteria<'a> {
             invalid!(
                 "these weights were learned from a table of scores, and the input has no column of numbers named {}; \
                  give such a table",
-                quoted(name)
+                quoted(name.strip_prefix(REVERSE).unwrap_or(name))
             );
         };
         let column = column.whole()?;
-        Ok(Scores::Known(tests.iter().map(|&test| column.get(test).map_or(0.0, |number| sign * number)).collect()))
+        let scores = tests.iter().map(|&test| column.get(test).map(|number| sign * number));
+        let blank = if sign < 0.0 { scores.clone().flatten().fold(0.0, f64::min) } else { 0.0 };
+        Ok(Scores::Known(scores.map(|score| score.unwrap_or(blank)).collect()))
     }
 
     /// In a replay, refuses a column that may have been worked out from the very results that are replayed.

@@ -1,5 +1,6 @@
 //! Where `learn` gets its choices: from tables of scores, or from a history and lists of chosen tests.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -71,6 +72,11 @@ impl SourceArgs {
         let tables = read_choices(paths, &files.tables())?;
         files.note_left_out(&Default::default(), &mut notes);
         note_names(&mut notes, "not criteria, as they hold no numbers", &tables.text_columns);
+        if let Some(name) =
+            tables.with_blanks.iter().find(|name| self.reverse.iter().any(|one| one.eq_ignore_ascii_case(name)))
+        {
+            bail!("`{name}` has blank cells, and under --reverse their 0 would be the best score; fill them in");
+        }
         note_names(&mut notes, "took blank scores as 0 in", &tables.with_blanks);
         let names = self.criteria_among(tables.choices.criteria().to_vec())?;
         let blank = Weighting { weights: Vec::new(), as_written: true, level_points: None };
@@ -123,7 +129,14 @@ impl SourceArgs {
             let first = &suite.results.tests()[pick.chosen[0]];
             bail!("the input knows no test that `{}` chose, such as `{first}`; name them as the results do", pick.name);
         }
-        if let Some((_, first)) = suite.results.tests().iter().nth(known) {
+        let tests = suite.results.tests();
+        let spellings: HashMap<_, _> = tests.iter().take(known).map(|(_, name)| (name.to_lowercase(), name)).collect();
+        if let Some((typed, name)) =
+            tests.iter().skip(known).find_map(|(_, typed)| Some((typed, spellings.get(&typed.to_lowercase())?)))
+        {
+            bail!("--chosen has `{typed}` where the input has `{name}`; make the names agree");
+        }
+        if let Some((_, first)) = tests.iter().nth(known) {
             let count = counted(suite.results.tests().len() - known, "listed test");
             suite.notes.add(format!("the input does not know {count}, such as {first}; they count as never run"));
         }

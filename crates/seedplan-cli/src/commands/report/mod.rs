@@ -13,7 +13,7 @@ mod table;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use seedplan::history::{History, Status};
 use seedplan::{Cost, Weighting, curve, read};
 
@@ -76,17 +76,21 @@ pub fn run(args: &Args) -> Result<()> {
         [args.input.paths(), args.aim.limits.paths().collect(), args.order.criteria.catalogue.clone()].concat(),
     )?;
     let sources = args.input.sources();
-    let Part { summary, mut sections, facts } =
-        if args.ranking || read::holds_only_results(sources.inputs, &sources.options()?)? {
-            let mut part = args.ranking(args.input.weighting()?, args.aim.cost)?;
-            part.facts.insert(
-                1,
-                "With the coverage of runs, the report would also plan seeds, and show the points at risk.".into(),
-            );
-            part
-        } else {
-            args.planning()?
-        };
+    let Part { summary, mut sections, facts } = if args.ranking
+        || read::holds_only_results(sources.inputs, &sources.options()?)?
+    {
+        let mut part = args.ranking(args.input.weighting()?, args.aim.cost)?;
+        if args.aim.needs_coverage() {
+            Notes::default().add("the input has no coverage, so tests are ranked, and no goal or plan is used".into());
+        }
+        part.facts.insert(
+            1,
+            "With the coverage of runs, the report would also plan seeds, and show the points at risk.".into(),
+        );
+        part
+    } else {
+        args.planning()?
+    };
     sections.push(Section::new("basis", "Basis", "What this rests on", vec![Block::List(facts)]));
     let (page, mut notes) = (Page::new(&args.title, summary, sections), Notes::default());
     output::write(&args.output, page.html()?.as_bytes())?;
@@ -100,7 +104,15 @@ impl Args {
     }
 
     fn planning(&self) -> Result<Part> {
+        if !self.order.keep.is_empty() {
+            bail!(
+                "--keep selects from a ranking; give --ranking, or keep a test in a plan with --limits or --min-runs"
+            );
+        }
         let mut input = self.input.load()?;
+        if self.order.top.is_some() || !self.order.criteria.catalogue.is_empty() {
+            input.notes.add("--top and --catalogue apply to the ranking, and not to the plan; see --ranking".into());
+        }
         let aim = self.aim.read(&self.input, &mut input, false)?;
         self.protect(self.aim.paths(&self.input, &input))?;
         let proposal = &Proposal::new(&self.aim, aim, &self.model, &mut input)?;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use seedplan::estimate::Estimator;
 use seedplan::history::{Run, Status};
 use seedplan::plan::{self, Algorithm, Goal, Plan, Request};
-use seedplan::{Error, Id, Model};
+use seedplan::{Error, Id, Model, TestId};
 
 use crate::commands::plan::{Aim, AimArgs, budget_of, with_budget_of};
 use crate::commands::shortfall;
@@ -45,6 +45,9 @@ impl Proposal {
         // Pooled rates are fitted, and a set cover needs hits that are exactly certain.
         let estimator = if args.is_open() && is_all_directed(input) { Estimator::Raw } else { model_args.estimator };
         let model = input.model(&ModelArgs { estimator })?;
+        if model.reachable_weight() == 0.0 {
+            bail!("there is no coverage to report on; check the filters, or count failed runs with --include-failed");
+        }
         if estimator != model_args.estimator {
             input
                 .notes
@@ -53,6 +56,16 @@ impl Proposal {
         let (mut present, present_source) =
             given.clone().map_or_else(|| shown_by(input), |given| (given, "the plan or test list given".into()));
         present.resize(model.tests(), 0);
+        if given.is_none() && args.limits.tests.is_some() {
+            // Tests that a list of names leaves out are no part of today's regression either.
+            present.iter_mut().zip(&request.max).filter(|(_, max)| **max == 0).for_each(|(runs, _)| *runs = 0);
+        } else if given.is_none() {
+            let samples = input.samples();
+            let is_absent = |test: &TestId| present[test.index()] == 0 && samples[test.index()].0 > 0;
+            input.note_tests(&input.history.tests().ids().filter(is_absent).collect::<Vec<_>>(), |tests| {
+                format!("the newest cycle lacks {tests}; if it is not a whole regression, give today's with --plan")
+            });
+        }
         if args.is_open() {
             request.goal = Goal::Coverage(just_below(model.expected(&present) / model.total_weight()));
         }

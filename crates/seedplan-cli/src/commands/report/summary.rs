@@ -75,7 +75,10 @@ pub fn of_plan(
         question: if after > before { "Added" } else { "Saved" },
         figure: saving.map_or_else(|| costs.text(after), |saving| whole(saving.abs())),
         unit: format!("of {what}"),
-        details: [costs.in_place_of(plan.cost, present_cost)].into_iter().chain(evidence::saving(backtest)).collect(),
+        details: [costs.in_place_of(plan.cost, present_cost)]
+            .into_iter()
+            .chain(evidence::saving(backtest).filter(|_| 0.0 < after && after < before))
+            .collect(),
         section: "budget",
     };
     let at_risk = points.count(Standing::AtRisk);

@@ -303,7 +303,7 @@ pub(super) fn whose_marks(columns: &Columns, at: usize) -> Option<String> {
 fn mark(text: &str) -> Result<bool, Complaint> {
     match text.to_lowercase().as_str() {
         "yes" | "y" | "x" | "true" | "t" | "✓" | "✔" | "☑" | "chosen" | "selected" => Ok(true),
-        "no" | "n" | "false" | "f" | "☐" | "not chosen" | "not selected" => Ok(false),
+        "no" | "n" | "false" | "f" | "☐" | "✗" | "✘" | "not chosen" | "not selected" => Ok(false),
         number => match number.replace(',', ".").parse() {
             Ok(1.0) => Ok(true),
             Ok(0.0) => Ok(false),
