@@ -59,9 +59,9 @@ fn budgets_goals_and_the_present_plan_are_those_of_plan() {
 
 #[test]
 fn a_missing_section_says_what_would_fill_it() {
-    let sandbox = Sandbox::with(&[("rates.csv", RATES), ("nothing.csv", "test,seed,a\nt,1,0\nt,2,0\n")]);
+    let sandbox = Sandbox::with(&[("rates.csv", RATES), ("short.csv", "test,seed,a,b\nt,1,0,1\nt,2,0,1\n")]);
     says(&sandbox, "rates.csv", &["one run of each test", "A backtest needs runs with their seeds", "no interval"]);
-    says(&sandbox, "nothing.csv", &["nothing to plan for", "a verdict needs 6", "never hit"]);
+    says(&sandbox, "short.csv", &["a verdict needs 6", "never hit"]);
 }
 
 #[test]
