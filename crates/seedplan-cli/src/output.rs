@@ -33,8 +33,11 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    /// Refuses to write over one of `inputs`.
+    /// Refuses to write over one of `inputs`, or under a name that promises another format.
     pub fn protect(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        if ["xlsx", "xls", "ods"].iter().any(|ending| self.ends_in(ending)) {
+            bail!("--output cannot be a workbook; end its name in .csv, which a spreadsheet opens");
+        }
         protect(self.path(), "--output", inputs)
     }
 

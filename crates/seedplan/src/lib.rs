@@ -47,7 +47,7 @@
 //! | Score the plan that you run today | [`Model::expected`], [`outlook`] |
 //! | See coverage against budget, or judge plans on held-out runs | [`curve`], [`backtest`] |
 //! | Keep the exact runs that hold all coverage | [`minimize`], or [`cover`] for a plain set cover |
-//! | Put tests in order from their results | [`rank`] |
+//! | Put tests in order from their results, or as an architect would | [`rank`], [`learn`] |
 //! | Read a flow's test list, and write new counts into it | [`testlist::TestList`] |
 //! | Choose each next run for a launcher of your own | [`policy::Pilot`], and [`simulate`] to compare policies |
 //! | Run a regression on one machine or on Slurm | `run`, on Unix |

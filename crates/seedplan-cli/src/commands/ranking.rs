@@ -256,7 +256,8 @@ impl Answer for Standings<'_> {
                 standing.executions.to_string(),
                 standing.failures.to_string(),
                 standing.last_run.clone().unwrap_or_default(),
-                standing.why.join(", "),
+                // Excel takes CSV for the local code page, and would garble the sign.
+                standing.why.join(", ").replace('×', "x"),
             ];
             cells.into_iter().chain(standing.parts.0.iter().map(|(_, part)| part.to_string())).collect()
         };

@@ -142,7 +142,8 @@ impl Answer for Overview<'_> {
             let cost = test.mean_cost.map_or(String::new(), |cost| self.costs.text(cost));
             vec![test.test.into(), count(test.executions), count(test.failed), count(test.covered), cost]
         };
-        let headings = ["test", ">runs", ">failed", ">covered", self.costs.heading(">mean cost")];
+        let covered = if self.points > 0 { ">covered" } else { text::HIDDEN };
+        let headings = ["test", ">runs", ">failed", covered, self.costs.heading(">mean cost")];
         paragraphs.push(text::table(&headings, self.tests.iter().take(SHOWN_TESTS).map(row)));
         if self.tests.len() > SHOWN_TESTS {
             paragraphs.push(format!("And {} more: --csv lists them all.", count(self.tests.len() - SHOWN_TESTS)));

@@ -62,3 +62,11 @@ fn the_pytest_suite_is_trimmed() {
     assert!(printed.contains("18 passed") && printed.contains("17 passed"), "{printed}");
     assert_eq!(sandbox.read("odd/notes.txt"), "");
 }
+
+#[test]
+fn the_spreadsheet_gives_a_selection() {
+    let sandbox = follow("guides/spreadsheet.md");
+    let selection = sandbox.read("selection.csv");
+    assert!(selection.is_ascii() && selection.contains("Payment: refund in part,yes"), "{selection}");
+    sandbox.fails(2, "rank shop.xlsx -o selection.xlsx", &["cannot be a workbook", ".csv"]);
+}

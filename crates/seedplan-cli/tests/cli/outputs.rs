@@ -70,6 +70,8 @@ fn a_full_disk_leaves_the_old_file() {
         "plan runs.csv --runs 4 --tests tests.txt --write-tests out/old",
         "plan runs.csv --runs 4 --tests out/old --in-place",
         "report runs.csv -o out/old",
+        "learn choices.csv --save out/old",
+        "learn choices.csv --smt2 out/old",
         "export out/tables",
         "man --out out",
     ];

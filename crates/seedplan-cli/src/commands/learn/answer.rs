@@ -144,6 +144,7 @@ impl<'a> Explanation<'a> {
         } else if !all.beats_chance {
             lines.push("The criteria explain nothing here: they fit random choices as well as this one.".into());
             lines.push("Do not rely on any weights below. Add criteria or campaigns, or --reverse one on which less is better.".into());
+            lines.push("Past results give criteria only with --chosen FILE@DATE.".into());
         } else if self.objective == Objective::Elected && all.bound <= 1 && all.chosen > 1 {
             lines.push(
                 "The criteria do not describe this choice exactly, though they lean its way; try --objective fit."
