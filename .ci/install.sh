@@ -64,11 +64,13 @@ pip_install() {
 
 main_job() {
     cd "$(mktemp -d -p "$scratch")"
-    cp "$checkout/examples/picorv32.csv.gz" .
+    cp "$checkout/examples/picorv32.csv.gz" "$checkout/crates/seedplan/examples/runs.csv" .
     local seedplan=(env -i "$1/bin/seedplan")
     "${seedplan[@]}" plan picorv32.csv.gz --runs 400 | grep '^Expected coverage: .* from 400 runs'
     "${seedplan[@]}" import picorv32.csv.gz >/dev/null
     "${seedplan[@]}" minimize | grep '^Keep .* of 200 runs'
+    "${seedplan[@]}" report runs.csv -o report.html
+    grep --quiet '</html>' report.html
 }
 
 [ $# -gt 0 ] || set -- git crates wheel manylinux
