@@ -124,16 +124,38 @@ pub(crate) fn renumber(items: &[u32], numbers: &[u32], out: &mut Vec<u32>) {
 
 /// The first place with the highest product, if any product is positive.
 pub(crate) fn highest_product(left: &[f64], right: &[f64]) -> Option<usize> {
-    let higher = |highest: f64, product: f64| if product > highest { product } else { highest };
-    let ((lefts, left_tail), (rights, right_tail)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
-    let lanes = lefts.iter().zip(rights).fold([0.0; 8], |lanes, (left, right)| {
-        std::array::from_fn(|lane| higher(lanes[lane], left[lane] * right[lane]))
+    dispatch!(Level::new(), _ => first_highest(left, right))
+}
+
+#[inline(always)]
+fn first_highest(left: &[f64], right: &[f64]) -> Option<usize> {
+    // Floats from 0 up order as their bits do, and a maximum of integers vectorises.
+    let bits = |(left, right): (&f64, &f64)| (left * right).max(0.0).to_bits() as i64;
+    let highest = Some(left.iter().zip(right).map(bits).fold(0, i64::max)).filter(|&highest| highest > 0)?;
+    let place = |(place, pair): (usize, (&f64, &f64))| if bits(pair) == highest { place } else { usize::MAX };
+    Some(left.iter().zip(right).enumerate().map(place).fold(usize::MAX, usize::min))
+}
+
+/// y += Σ factor × row, over rows as long as y. A stretch of y stays in registers while every row is added to it.
+pub(crate) fn add_scaled_rows(rows: &[(f64, &[f64])], y: &mut [f64]) {
+    dispatch!(Level::new(), _ => {
+        let done = add_in_stretches::<32>(rows, y, 0);
+        let done = add_in_stretches::<8>(rows, y, done);
+        add_in_stretches::<1>(rows, y, done);
     });
-    let tail = left_tail.iter().zip(right_tail).map(|(left, right)| left * right);
-    let highest = Some(lanes.into_iter().chain(tail).fold(0.0, higher)).filter(|&highest| highest > 0.0)?;
-    let mut first = usize::MAX;
-    visit_where(left, right, |left, right| left * right == highest, |place| first = first.min(place));
-    Some(first)
+}
+
+/// Adds to as many whole stretches of y as there are from `start` on, and returns their end.
+#[inline(always)]
+fn add_in_stretches<const N: usize>(rows: &[(f64, &[f64])], y: &mut [f64], mut start: usize) -> usize {
+    for stretch in y[start..].as_chunks_mut::<N>().0 {
+        let mut sums = *stretch;
+        for &(factor, row) in rows {
+            update_dense(&row[start..start + N], &mut sums, |value, sum| sum + factor * value);
+        }
+        (*stretch, start) = (sums, start + N);
+    }
+    start
 }
 
 /// Visits, ascending, each place where `holds(leftⱼ, rightⱼ)`. Testing 64 at once avoids a branch for each.
@@ -260,6 +282,15 @@ mod tests {
             row.add_scaled(2.0, &mut y);
             assert!((0..37).all(|column| y[column] == x[column] + 2.0 * dense[column]));
         }
+    }
+
+    #[test]
+    fn rows_are_added_in_every_length_of_stretch() {
+        let (ones, counting): (_, Vec<f64>) = ([1.0; 75], (0..75).map(f64::from).collect());
+        let mut y = counting.clone();
+        add_scaled_rows(&[(3.0, &ones), (-2.0, &counting)], &mut y);
+        assert!(y.iter().zip(&counting).all(|(y, count)| *y == 3.0 - count));
+        assert_eq!([highest_product(&y, &counting), highest_product(&y[3..], &ones)], [Some(1), None]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use super::belief::Belief;
 use super::ledger::Ledger;
 use crate::Model;
 use crate::error::Result;
-use crate::kernel::{highest_product, visit_where};
+use crate::kernel::{add_scaled_rows, highest_product, visit_where};
 use crate::matrix::Matrix;
 use crate::plan::{self, Algorithm, Request};
 use crate::watch::Watch;
@@ -53,7 +53,7 @@ impl Follower {
             Policy::Learned => Algorithm::Learned,
             Policy::FirstStep(algorithm) => algorithm,
             Policy::HighestVariance => return highest_variance(belief, ledger),
-            Policy::Fixed => match self.next_of(&self.plan.clone(), belief, ledger) {
+            Policy::Fixed => match self.next_planned(belief, ledger) {
                 None => Algorithm::Convex,
                 planned => return planned,
             },
@@ -61,12 +61,12 @@ impl Follower {
         };
         let request = Request { earlier: self.earlier.clone(), ..ledger.rest() };
         self.plan = plan::opening(algorithm, &belief.rest(ledger)?, &request).ok()?;
-        self.next_of(&self.plan.clone(), belief, ledger)
+        self.next_planned(belief, ledger)
     }
 
-    /// The test of a plan that gains most now.
-    fn next_of(&mut self, plan: &[u64], belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
-        let planned = |test: usize| plan.get(test).is_some_and(|&runs| runs > 0);
+    /// The test of the plan that gains most now.
+    fn next_planned(&mut self, belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
+        let planned = |test: usize| self.plan.get(test).is_some_and(|&runs| runs > 0);
         let appeal = |(test, &appeal): (usize, &f64)| if planned(test) { appeal } else { 0.0 };
         let appeal: Vec<f64> = ledger.appeal().iter().enumerate().map(appeal).collect();
         self.gains.best(belief.worth(), &appeal).or_else(|| ledger.least_run(planned))
@@ -115,13 +115,19 @@ impl Gains {
     }
 
     fn follow(&mut self, worth: &[f64]) {
+        let mut dense = Vec::with_capacity(worth.len().min(64));
         let follow = |column: usize| {
-            let rows = [self.by_column.rates(column), self.by_column.certain(column)];
-            for row in rows.into_iter().filter(|row| !row.values.is_empty()) {
-                row.add_scaled(worth[column] - self.counted[column], &mut self.gains);
+            let change = worth[column] - self.counted[column];
+            for row in [self.by_column.rates(column), self.by_column.certain(column)] {
+                match row.columns {
+                    None => dense.push((change, row.values)),
+                    Some([]) => {}
+                    Some(_) => row.add_scaled(change, &mut self.gains),
+                }
             }
         };
         visit_where(&self.counted, worth, |counted, worth| counted != worth, follow);
+        add_scaled_rows(&dense, &mut self.gains);
         self.counted.copy_from_slice(worth);
     }
 

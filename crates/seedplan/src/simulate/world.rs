@@ -13,23 +13,20 @@ use crate::{Id, PointId, Selection, TestId};
 const USUAL_HISTORY: usize = 3;
 
 pub(super) enum World<'a> {
-    /// Every trial starts from the same pilot.
-    Table { rates: &'a [RateList], pilot: Box<Pilot> },
+    /// Every trial starts from the same pilot. `dense` has each test's rate for every point, unless most are 0.
+    Table { rates: &'a [RateList], dense: Option<Vec<Vec<f64>>>, pilot: Box<Pilot> },
     /// By test: its runs.
     Recorded { runs: Vec<Vec<&'a Run>>, plan_from: Option<usize> },
 }
 
 /// The draws of one trial.
 pub(super) enum Night<'a> {
-    Table {
-        rates: &'a [RateList],
-        random: fastrand::Rng,
-    },
+    /// A run draws the points that its test can hit.
+    Sparse { rates: &'a [RateList], random: fastrand::Rng },
+    /// A run draws the points that are `left`.
+    Dense { rates: &'a [Vec<f64>], left: Vec<PointId>, random: fastrand::Rng },
     /// By test: its held-out runs, and how many were launched.
-    Recorded {
-        runs: Vec<(Vec<&'a Run>, usize)>,
-        selection: &'a Selection,
-    },
+    Recorded { runs: Vec<(Vec<&'a Run>, usize)>, selection: &'a Selection },
 }
 
 impl<'a> World<'a> {
@@ -39,13 +36,23 @@ impl<'a> World<'a> {
             if plan_from.is_some() {
                 invalid!("a probability table has no runs to plan from; leave out --plan-from, or give runs");
             }
-            return Ok(Self::Table { rates, pilot: Box::new(Pilot::new(setup)?) });
+            let (points, entries) = (history.points().len(), rates.iter().map(|row| row.rates.len()).sum::<usize>());
+            let spread_out = |row: &RateList| {
+                let mut dense = vec![0.0; points];
+                row.iter().for_each(|(point, rate)| dense[point.index()] = rate);
+                dense
+            };
+            let dense = (2 * entries > rates.len() * points).then(|| rates.iter().map(spread_out).collect());
+            return Ok(Self::Table { rates, dense, pilot: Box::new(Pilot::new(setup)?) });
         }
         let mut runs = vec![Vec::new(); history.tests().len()];
         history.runs().iter().filter(|run| selection.is_sample(run)).for_each(|run| runs[run.test.index()].push(run));
         let most = runs.iter().map(Vec::len).max().unwrap_or(0);
         if most == 0 || history.points().is_empty() {
             invalid!("the input has no coverage to replay; give runs with their coverage, or a probability table");
+        }
+        if most == 1 && plan_from.is_none() && setup.policy.needs_history() {
+            invalid!("no test has a run to plan from and another to replay; give more runs, or --plan-from 0");
         }
         if plan_from.is_some_and(|shown| shown >= most) {
             invalid!("no test has more than {most} runs, which leaves none to replay; plan from fewer");
@@ -56,7 +63,13 @@ impl<'a> World<'a> {
     pub fn begin(&'a self, setup: &Setup<'a>, seed: u64) -> Result<(Pilot, Night<'a>)> {
         let mut random = fastrand::Rng::with_seed(seed);
         let (runs, plan_from) = match self {
-            Self::Table { rates, pilot } => return Ok((Pilot::clone(pilot), Night::Table { rates, random })),
+            Self::Table { rates, dense, pilot } => {
+                let night = match dense {
+                    Some(rates) => Night::Dense { rates, left: setup.history.points().ids().collect(), random },
+                    None => Night::Sparse { rates, random },
+                };
+                return Ok((Pilot::clone(pilot), night));
+            }
             Self::Recorded { runs, plan_from } => (runs, plan_from),
         };
         let (mut past, mut held_out, mut request) = (Vec::new(), Vec::new(), setup.request.clone());
@@ -94,7 +107,20 @@ impl Night<'_> {
     ) -> Option<&'h [PointId]> {
         hits.clear();
         match self {
-            Self::Table { rates, random } => {
+            Self::Dense { rates, left, random } => {
+                let (rates, seed, mut found) = (rates.get(test.index())?, random.u64(..), 0);
+                hits.extend_from_slice(left);
+                let (kept, drawn) = (&mut left[..], &mut hits[..]);
+                // Each point is written to both lists, as a branch would often be mispredicted.
+                for place in 0..kept.len() {
+                    let point = kept[place];
+                    (drawn[found], kept[place - found]) = (point, point);
+                    found += usize::from(uniform(seed, point.index() as u32) < rates[point.index()]);
+                }
+                hits.truncate(found);
+                left.truncate(left.len() - found);
+            }
+            Self::Sparse { rates, random } => {
                 let (RateList { columns: points, rates }, seed) = (rates.get(test.index())?, random.u64(..));
                 let is_hit = |point: u32, rate: f64| uniform(seed, point) < rate;
                 visit_where(points, rates, is_hit, |place| {
