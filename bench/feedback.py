@@ -68,8 +68,9 @@ def policies(setting: Setting) -> Table:
     for source, table in sources.items():
         flags = ("--runs", 2_000, "--jobs", 100, "--policy", "learning", "--trials", 1)
         means = setting.seedplan("simulate", table, *flags).answer["policies"][0]
-        job = f"Choosing a run with `learning` from {source}, 1,000 tests × 100,000 points, with its refits"
-        yield [job, duration(means["seconds"] / means["runs"]), "", ""]
+        job = f"Choosing a run with `learning` from {source}, 1,000 tests × 100,000 points"
+        yield [f"{job}: mean, with the first fit", duration(means["seconds"] / means["runs"]), "", ""]
+        yield [f"{job}: slowest", duration(setting.library_seconds("choices", table, 1_000)), "", ""]
 
 
 def trials(setting: Setting) -> list[object]:

@@ -90,7 +90,7 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, default=Path("target/release/seedplan"))
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--policy", nargs="+", default=["learning"], help="the policies whose savings are measured")
-    parser.add_argument("--budget", nargs="+", choices=("runs", "cost"), default=["runs"])
+    parser.add_argument("--budget", nargs="+", choices=("runs", "cost"), default=["runs", "cost"])
     parser.add_argument("--trials", type=int, default=8)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

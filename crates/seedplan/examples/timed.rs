@@ -3,6 +3,7 @@
 //!
 //! `cargo run --release --example timed -- runs examples/picorv32.csv.gz 400`
 
+use std::collections::VecDeque;
 use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -13,7 +14,9 @@ use seedplan::plan::{Currency, Goal, Request, plan};
 use seedplan::read::{ReadOptions, read};
 use seedplan::testlist::{ListOptions, TestList};
 use seedplan::watch::Watch;
-use seedplan::{Filter, Selection, backtest, curve, minimize, policy, rank, simulate, store};
+use seedplan::{
+    Filter, Id, PointId, PointSet, Selection, TestId, backtest, curve, minimize, policy, rank, simulate, store,
+};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -23,6 +26,7 @@ fn main() -> Result {
     let (input, amount) = (Path::new(input), rest.first().map_or(Ok(0.0), |amount| amount.parse())?);
     let (watch, options, start) = (&Watch::default(), &ReadOptions::default(), Instant::now());
     match job.as_str() {
+        "choices" => return slowest_choice(&read(&[input], options, watch)?.history, amount as u64),
         "import" => keep(store::import(Path::new("history.db"), &[input], options, None, watch)?),
         "cycles" => keep(store::Store::open(input)?.cycles()?),
         "list" => keep(TestList::read(input, &ListOptions::default())?),
@@ -88,6 +92,42 @@ fn order(job: &str, input: &Path, watch: &Watch) -> Result {
         )?),
         _ => keep(rank::replay(&results, &setting, None, 2, 0, watch)?),
     }
+    Ok(())
+}
+
+/// Prints the seconds of the slowest choice in a regression with 100 runs in flight, with what it learns first.
+/// Runs are drawn from the history's rates. Each choice counts with its best of three, as other work only adds time.
+fn slowest_choice(history: &History, runs: u64) -> Result {
+    let (selection, request) =
+        (&Selection::new(history, &Filter::default())?, &Request { runs: Some(runs), ..Request::default() });
+    let (estimator, policy) = Default::default();
+    let pilot =
+        policy::Pilot::new(&policy::Setup { history, selection, estimator, request, policy, checkpoint: None })?;
+    let mut rates: Vec<Vec<(PointId, f64)>> = vec![Vec::new(); history.tests().len()];
+    for (rates, row) in rates.iter_mut().zip(history.probabilities().unwrap_or_default()) {
+        rates.extend(row.iter().map(|(point, rate)| (PointId::at(point as usize), rate)));
+    }
+    let share = history.tests().len() as f64 / history.runs().len() as f64;
+    for (run, coverage) in history.runs().iter().filter_map(|run| Some((run, selection.coverage_of(run)?))) {
+        rates[run.test.index()].extend(coverage.hits.iter().map(|point| (point, share)));
+    }
+    let mut seconds = vec![f64::INFINITY; runs as usize];
+    for _ in 0..3 {
+        let (mut pilot, mut random, mut in_flight) = (pilot.clone(), fastrand::Rng::with_seed(0), VecDeque::new());
+        for seconds in &mut seconds {
+            let ended = (in_flight.len() == 100).then(|| in_flight.pop_front()).flatten().map(|test: TestId| {
+                let hits = rates[test.index()].iter().filter(|(_, rate)| random.f64() < *rate);
+                (test, hits.map(|&(point, _)| point).collect::<PointSet>())
+            });
+            let start = Instant::now();
+            if let Some((test, hits)) = &ended {
+                pilot.observe(policy::Finished { test: *test, cost: None, hits: Some(hits) });
+            }
+            in_flight.extend(pilot.choose());
+            *seconds = seconds.min(start.elapsed().as_secs_f64());
+        }
+    }
+    println!("{}", seconds.into_iter().fold(0.0, f64::max));
     Ok(())
 }
 

@@ -142,27 +142,6 @@ impl Selection {
         Ok(covered.len())
     }
 
-    /// The same points, where no failed run counts.
-    pub(crate) fn without_failed(&self) -> Self {
-        Self { include_failed: false, ..self.clone() }
-    }
-
-    /// Appends a point.
-    pub(crate) fn push(&mut self, weight: f64) {
-        let weight = if weight > 0.0 { weight.min(MAX_WEIGHT) } else { 0.0 };
-        self.points.grow(self.weights.len() + 1);
-        self.points.set(self.weights.len(), weight > 0.0);
-        self.weights.push(weight);
-    }
-
-    /// Makes a point worth nothing. Unless it `informs`, estimators ignore it too.
-    pub(crate) fn discount(&mut self, point: PointId, informs: bool) {
-        if !informs {
-            self.points.remove(point.index());
-        }
-        self.weights[point.index()] = 0.0;
-    }
-
     /// The points that count, by index.
     pub fn points(&self) -> &FixedBitSet {
         &self.points

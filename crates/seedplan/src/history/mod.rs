@@ -208,21 +208,6 @@ impl History {
         }
     }
 
-    pub(crate) fn runs_mut(&mut self) -> &mut Vec<Run> {
-        &mut self.runs
-    }
-
-    /// Adds points that only an estimator will see. Their names sort in the order of their ids.
-    pub(crate) fn add_nameless_points(&mut self, count: usize) {
-        let wanted = self.points.len() + count;
-        let mut number = self.points.len();
-        while self.points.len() < wanted {
-            self.points.intern(&format!("\0{number}"));
-            number += 1;
-        }
-        self.kind_of.resize(wanted, KindId::default());
-    }
-
     /// The unit of every cost, which becomes `unit` where the input has no costs.
     pub(crate) fn cost_unit_or(&mut self, unit: CostUnit) -> CostUnit {
         *self.cost_unit.get_or_insert(unit)

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::ledger::Ledger;
 use crate::kernel::Row;
-use crate::matrix::Exposure;
+use crate::matrix::{Exposure, Matrix};
 use crate::{Id, Model, PointId};
 
 /// What remains of a weight below this share of it is rounding.
@@ -57,11 +57,6 @@ impl Belief {
 
     pub fn model(&self) -> &Model {
         &self.model
-    }
-
-    /// Goes on with a model that already knows every finished run.
-    pub fn replace_model(&mut self, model: Model) {
-        *self = Self { pending: std::mem::take(&mut self.pending), all_pending: self.all_pending, ..Self::new(model) };
     }
 
     /// A test's runs whose coverage is not yet known.
@@ -126,6 +121,12 @@ impl Belief {
         exposure.misses(1.0, &mut self.worth);
         Row::from(&self.open[..]).update(&mut self.worth, |open, miss| open * miss);
         &self.worth
+    }
+
+    /// [`Self::worth`], and the rates that it goes with.
+    pub fn worth_in_matrix(&mut self) -> (&[f64], &Matrix) {
+        self.worth();
+        (if self.all_pending == 0 { &self.open } else { &self.worth }, &self.model.matrix)
     }
 
     /// What a planner should make of the rest of the regression, unless nothing is left to cover.

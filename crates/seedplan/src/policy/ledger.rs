@@ -130,9 +130,9 @@ impl Ledger {
         self.accounts[test].launched
     }
 
-    /// The runs that each test would have had by now, had all that may run been treated alike.
+    /// The runs that each test would have had by now, had all that may run been treated alike, and at least 1.
     pub fn equal_share(&self) -> u64 {
-        self.total / self.accounts.iter().filter(|test| test.max > 0).count().max(1) as u64
+        (self.total / self.accounts.iter().filter(|test| test.max > 0).count().max(1) as u64).max(1)
     }
 
     /// A test that is still short of its fewest runs.

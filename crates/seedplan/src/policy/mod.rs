@@ -1,16 +1,15 @@
 //! Chooses the runs of a regression one at a time, from what the finished ones covered (the paper's section 4).
 //!
 //! A [`Pilot`] keeps a `ledger` of the budget and a `belief` about what is left to cover, and asks its [`Policy`]:
-//! `learning` is the default, which refits the model to a `record` of the runs and counts `novelty`, and
-//! `paper` has the paper's.
+//! `learning` is the default, which also counts `novelty` and tries tests by `families`, and `paper` has the paper's.
 //! Nothing here does I/O, so a real regression and a simulated one are steered by the same code.
 
 mod belief;
+mod families;
 mod learning;
 mod ledger;
 mod novelty;
 mod paper;
-mod record;
 #[cfg(test)]
 mod tests;
 
@@ -159,9 +158,9 @@ impl Pilot {
             false => Model::from_lists(&vec![RateList::default(); history.tests().len()], &history.costs(), &[])?,
         };
         plan::check(&model, request)?;
-        let (ledger, belief) = (Ledger::new(history, request), Belief::new(model));
+        let (ledger, mut belief) = (Ledger::new(history, request), Belief::new(model));
         let chooser = match policy {
-            Policy::Learning => Chooser::Learner(Box::new(Learner::new(setup))),
+            Policy::Learning => Chooser::Learner(Box::new(Learner::new(setup, &mut belief))),
             Policy::Equal => Chooser::InTurn,
             _ => Chooser::Follower(Follower::new(policy, belief.model(), request)?),
         };
@@ -235,7 +234,7 @@ impl Pilot {
 
     fn read(&mut self, test: usize, hits: Option<&[PointId]>) {
         match &mut self.chooser {
-            Chooser::Learner(learner) => learner.observe(test, hits),
+            Chooser::Learner(learner) => learner.observe(test, hits.map(|hits| hits.iter().copied())),
             Chooser::Follower(follower) => follower.drop_plan(),
             Chooser::InTurn => {}
         }

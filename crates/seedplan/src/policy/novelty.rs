@@ -1,63 +1,177 @@
-//! How fast each test finds points that no run has hit, counted without a model and exact after every run.
+//! How fast each test finds points that this regression has not covered, counted without a model.
 //!
-//! Good and Turing: the next run finds about as many as a past run had to itself. That count is small and noisy for one
-//! test, so only its total is taken from the points hit once. Tests share the total by their hits on all rare points.
+//! Good and Turing: a test's next run finds about as many as a past run had to itself. That count is small and noisy for
+//! one test, so only its total is taken as it is. Tests share the total by votes, which their hits on rare points cast.
 
+use crate::kernel::mix;
 use crate::{Id, PointId};
 
 /// A point with more hits than this is not rare.
-const RARE_HITS: usize = 8;
+const RARE_HITS: usize = 6;
+/// How many rare points on each side make up a point's surroundings.
+const SURROUNDINGS: usize = 10;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Novelty {
-    /// By point: its hits, its weight, and the test behind each hit while it is rare.
-    points: Vec<(usize, f64, [u32; RARE_HITS])>,
-    /// By test, and by a point's hits less one: the weight of the test's hits on such points.
-    spectra: Vec<[f64; RARE_HITS]>,
-    /// The weight and the number of the points that count.
-    counting: (f64, f64),
+    /// By point.
+    weights: Vec<f64>,
+    /// By point.
+    hits: Vec<Hits>,
+    /// The points that count and were still rare at the last count, ascending.
+    rare: Vec<PointId>,
+    /// By run with coverage: its test.
+    runs: Vec<usize>,
+    /// The first so many runs are the history's, which cover nothing.
+    past_runs: u32,
+    /// By test.
+    varieties: Vec<Variety>,
+}
+
+/// The runs that hit a point, as long as it is rare.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Hits {
+    count: u32,
+    runs: [u32; RARE_HITS],
+}
+
+/// Whether a test's runs differ. Those that do not are known by a hash of their hits.
+#[derive(Clone, Copy, Default)]
+enum Variety {
+    #[default]
+    Unknown,
+    Once(u64),
+    Repeats(u64),
+    Varies,
+}
+
+/// What the runs so far say of each test.
+#[derive(Clone)]
+pub(super) struct Finds {
+    /// By test: the weight that its next run is expected to find, times its runs.
+    pub weights: Vec<f64>,
+    /// The variance of such a figure, over the figure.
+    pub dispersion: f64,
 }
 
 impl Novelty {
     pub fn new(tests: usize) -> Self {
-        Self { points: Vec::new(), spectra: vec![[0.0; RARE_HITS]; tests], counting: (0.0, 0.0) }
+        Self { varieties: vec![Variety::default(); tests], ..Self::default() }
     }
 
     pub fn add_points(&mut self, weights: &[f64]) {
-        self.points.extend(weights.iter().map(|&weight| (0, weight, [0; RARE_HITS])));
-        for weight in weights.iter().filter(|&&weight| weight > 0.0) {
-            self.counting = (self.counting.0 + weight, self.counting.1 + 1.0);
-        }
+        let counting = (self.weights.len()..).zip(weights).filter(|(_, weight)| **weight > 0.0);
+        self.rare.extend(counting.map(|(point, _)| PointId::at(point)));
+        self.weights.extend(weights);
+        self.hits.resize(self.weights.len(), Hits::default());
     }
 
-    /// Counts a hit, and returns how many the point now has.
-    pub fn add_hit(&mut self, test: usize, point: PointId) -> usize {
-        let (hits, weight, tests) = &mut self.points[point.index()];
-        if *hits <= RARE_HITS {
-            tests[..*hits].iter().for_each(|test| self.spectra[test.index()][*hits - 1] -= *weight);
+    pub fn add_run(&mut self, test: usize, points: impl Iterator<Item = PointId>) {
+        let mut hash = 0;
+        for point in points {
+            if let Some(Hits { count, runs }) = self.hits.get_mut(point.index()) {
+                runs.get_mut(count.index()).into_iter().for_each(|run| *run = self.runs.len() as u32);
+                (*count, hash) = (count.saturating_add(1), hash ^ mix(point.index() as u64 + 1));
+            }
         }
-        if *hits < RARE_HITS {
-            tests[*hits] = test as u32;
-            tests[..=*hits].iter().for_each(|test| self.spectra[test.index()][*hits] += *weight);
-        }
-        *hits += 1;
-        *hits
-    }
-
-    /// By test: its share of the weight that was hit once, plus one standard error. Over its runs, that is a hopeful
-    /// rate of discovery, so that a test is not given up for a few unlucky runs.
-    pub fn hopes(&self) -> Vec<f64> {
-        // Each point is one vote, split among its hits and weaker the more they are.
-        let votes = |spectrum: &[f64; RARE_HITS]| -> f64 {
-            spectrum.iter().zip(1..).map(|(weight, hits)| weight.max(0.0) / f64::from(hits * hits)).sum()
+        self.runs.push(test);
+        self.varieties[test] = match self.varieties[test] {
+            Variety::Unknown => Variety::Once(hash),
+            Variety::Once(first) | Variety::Repeats(first) if first == hash => Variety::Repeats(hash),
+            _ => Variety::Varies,
         };
-        let shares: Vec<f64> = self.spectra.iter().map(votes).collect();
-        let singles: f64 = self.spectra.iter().map(|spectrum| spectrum[0].max(0.0)).sum();
-        let scale = singles / shares.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        shares.into_iter().map(|share| scale * share + (scale * share * self.mean_weight()).sqrt()).collect()
     }
 
-    fn mean_weight(&self) -> f64 {
-        self.counting.0 / self.counting.1.max(1.0)
+    /// Takes the runs so far as the history. A model knows its common points well, so their hits are counted afresh.
+    pub fn begin(&mut self) {
+        self.past_runs = self.runs.len() as u32;
+        self.hits.iter_mut().filter(|hits| hits.count.index() > RARE_HITS).for_each(|hits| *hits = Hits::default());
+    }
+
+    pub fn count(&mut self) -> Finds {
+        let Self { weights, hits, rare, runs, past_runs, varieties } = self;
+        rare.retain(|point| hits[point.index()].count.index() <= RARE_HITS);
+        let mut unhit_before = vec![0; rare.len() + 1];
+        for (place, point) in rare.iter().enumerate() {
+            unhit_before[place + 1] = unhit_before[place] + u32::from(hits[point.index()].count == 0);
+        }
+        // A hit votes less with each other run that has covered its point. Only without any is it a find.
+        let says: [f64; RARE_HITS + 1] = std::array::from_fn(|others| ((1 + others) as f64).powi(-2));
+        let (mut ballots, mut end) = (vec![Ballot::default(); runs.len()], 0_usize);
+        // Neighbours that the same runs hit have one cause, and so say less than their number.
+        for event in rare.chunk_by(|a, b| hits[a.index()] == hits[b.index()]) {
+            let around = [end.saturating_sub(SURROUNDINGS), rare.len().min(end + event.len() + SURROUNDINGS)];
+            end += event.len();
+            let Hits { count: count @ 1.., runs } = &hits[event[0].index()] else { continue };
+            let (runs, weight) =
+                (&runs[..count.index()], event.iter().map(|point| weights[point.index()]).sum::<f64>());
+            // A find among points never hit stands for more like it than one among covered points.
+            let emptiness = f64::from(1 + unhit_before[around[1]] - unhit_before[around[0]]);
+            let strength = weight * (emptiness / event.len() as f64).sqrt();
+            let covering = runs.iter().filter(|&run| run >= past_runs).count();
+            for run in runs {
+                let others = covering - usize::from(run >= past_runs);
+                let vote = strength * says[others];
+                ballots[run.index()].add(Ballot {
+                    found: weight * f64::from(others == 0),
+                    votes: vote,
+                    squares: vote * vote,
+                });
+            }
+        }
+
+        let (mut votes, mut all) = (vec![0.0; varieties.len()], Ballot::default());
+        // A test whose runs are all alike has nothing left to find.
+        for (&test, ballot) in
+            runs.iter().zip(ballots).filter(|&(&test, _)| !matches!(varieties[test], Variety::Repeats(_)))
+        {
+            votes[test] += ballot.votes;
+            all.add(ballot);
+        }
+        let per_vote = |amount: f64| if all.votes > 0.0 { amount / all.votes } else { 0.0 };
+        votes.iter_mut().for_each(|votes| *votes *= per_vote(all.found));
+        Finds { weights: votes, dispersion: per_vote(all.squares) * per_vote(all.found) }
+    }
+}
+
+/// Sums over some hits.
+#[derive(Clone, Copy, Default)]
+struct Ballot {
+    /// The weight of the points that no other run of this regression has covered.
+    found: f64,
+    votes: f64,
+    squares: f64,
+}
+
+impl Ballot {
+    fn add(&mut self, more: Self) {
+        *self = Self {
+            found: self.found + more.found,
+            votes: self.votes + more.votes,
+            squares: self.squares + more.squares,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn finds(past: &[(usize, &[usize])], own: &[(usize, &[usize])]) -> Vec<f64> {
+        let mut novelty = Novelty::new(2);
+        novelty.add_points(&[1.0, 1.0, 3.0, 0.0]);
+        past.iter().for_each(|(test, hits)| novelty.add_run(*test, hits.iter().map(|&point| PointId::at(point))));
+        novelty.begin();
+        own.iter().for_each(|(test, hits)| novelty.add_run(*test, hits.iter().map(|&point| PointId::at(point))));
+        novelty.count().weights.iter().map(|weight| (weight * 1e9).round() / 1e9).collect()
+    }
+
+    #[test]
+    fn the_total_is_what_runs_had_to_themselves() {
+        assert_eq!(finds(&[], &[(0, &[0, 3]), (1, &[2])]), [1.0, 3.0]);
+        assert_eq!(finds(&[], &[(0, &[0]), (1, &[0])]), [0.0, 0.0]);
+        // The history covers nothing, so both of its hits are finds until a run of this regression comes.
+        assert_eq!(finds(&[(0, &[0]), (1, &[0])], &[]), [1.0, 1.0]);
+        assert_eq!(finds(&[(0, &[0])], &[(1, &[0])]), [0.2, 0.8]);
+        assert_eq!(finds(&[(1, &[2])], &[(0, &[0]), (1, &[2])]), [1.0, 0.0]);
     }
 }

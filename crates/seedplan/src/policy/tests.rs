@@ -103,6 +103,53 @@ fn learning_finds_the_test_that_keeps_finding_points() {
 }
 
 #[test]
+fn a_small_budget_tries_only_the_relatives_of_promising_tests() {
+    let order = |request: &Request| {
+        let mut history = History::default();
+        "dull_a dull_b dull_c rich_a rich_b rich_c".split(' ').for_each(|test| _ = history.add_test(test));
+        let (mut pilot, mut random) =
+            (pilot(&history, Policy::Learning, request, None).unwrap(), fastrand::Rng::with_seed(1));
+        pilot.add_points(&[1.0; 9000]);
+        drive(&mut pilot, |test| {
+            (None, Some((0..if test < 3 { 1 } else { 50 }).map(|_| random.usize(..9000)).collect()))
+        })
+    };
+    let small = order(&runs(12));
+    assert!(small[..4] == [0, 3, 4, 5] && small[4..].iter().all(|&test| test >= 3), "{small:?}");
+    assert_eq!(order(&runs(48))[..6], [0, 3, 1, 4, 2, 5]);
+    assert_eq!(order(&Request { min: vec![1; 6], ..runs(12) })[..6], [0, 1, 2, 3, 4, 5]);
+}
+
+#[test]
+fn a_test_with_a_bad_first_run_gets_a_second_look() {
+    let (mut pilot, mut random, mut is_first) =
+        (pilot(&no_history(2), Policy::Learning, &runs(40), None).unwrap(), fastrand::Rng::with_seed(1), true);
+    pilot.add_points(&[1.0; 9000]);
+    let order = drive(&mut pilot, |test| {
+        let points = if std::mem::take(&mut is_first) { 0 } else { [100, 5][test] };
+        (None, Some((0..points).map(|_| random.usize(..9000)).collect()))
+    });
+    assert!(count(&order, 0) >= 30, "{order:?}");
+}
+
+#[test]
+fn a_directed_test_runs_once_and_a_broken_one_is_tried_again() {
+    let mut table = String::from("test,seed,point,status\n");
+    for seed in 0..20 {
+        (0..50).for_each(|point| table += &format!("directed,{seed},d{point},passed\n"));
+        table += &format!("random,{seed},r{seed},passed\nbroken,{seed},d0,failed\n");
+    }
+    let history = history_of(&table);
+    let (mut pilot, mut next) = (pilot(&history, Policy::Learning, &runs(20), None).unwrap(), history.points().len());
+    pilot.add_points(&[1.0; 20]);
+    let order = drive(&mut pilot, |test| {
+        next += usize::from(test == 1);
+        (None, [Some((0..50).collect()), Some(vec![next - 1]), None][test].clone())
+    });
+    assert_eq!([0, 1, 2].map(|test| count(&order, test)), [1, 18, 1], "{order:?}");
+}
+
+#[test]
 fn learning_measures_costs() {
     let request = Request { cost: Some(300.0), ..Request::default() };
     let (mut pilot, mut random) =
