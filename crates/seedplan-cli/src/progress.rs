@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use seedplan::watch::{Progress, Watch};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
 
 /// Work that ends sooner shows no bar.
 const DELAY: Duration = Duration::from_millis(400);
@@ -33,18 +35,15 @@ pub fn watched<T>(work: impl FnOnce(&Watch) -> T) -> T {
 
 /// Makes Ctrl-C ask the work for its best answer so far. A second one ends the process.
 pub fn cancel_on_interrupt(watch: &Watch) {
-    let watch = watch.clone();
-    // Without a handler Ctrl-C just ends the process, which is no reason to refuse the work.
-    _ = ctrlc::set_handler(move || if watch.should_stop() { std::process::exit(130) } else { watch.cancel() });
+    // Without a handler a signal just ends the process, which is no reason to refuse the work.
+    _ = flag::register_conditional_shutdown(SIGINT, 130, watch.cancellation());
+    _ = flag::register(SIGINT, watch.cancellation());
 }
 
 /// Makes SIGTERM, which is how CI ends a job, cancel the work too. SIGHUP is left to `nohup`.
 #[cfg(unix)]
 pub fn cancel_on_termination(watch: &Watch) {
-    if let Ok(mut signals) = signal_hook::iterator::Signals::new([signal_hook::consts::SIGTERM]) {
-        let watch = watch.clone();
-        std::thread::spawn(move || signals.forever().for_each(|_| watch.cancel()));
-    }
+    _ = flag::register(signal_hook::consts::SIGTERM, watch.cancellation());
 }
 
 fn draw(bar: &ProgressBar, Progress { stage, done, total }: Progress) {

@@ -15,7 +15,7 @@ pub struct Watch {
 struct Shared {
     stage: Mutex<(&'static str, u64)>,
     done: AtomicU64,
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
 }
 
 /// How far the work has come.
@@ -39,6 +39,11 @@ impl Watch {
     /// Asks searches to return the best that they have found.
     pub fn cancel(&self) {
         self.shared.cancelled.store(true, Relaxed);
+    }
+
+    /// The flag that [`Self::cancel`] sets, for a signal handler.
+    pub fn cancellation(&self) -> Arc<AtomicBool> {
+        self.shared.cancelled.clone()
     }
 
     /// Whether the work was cancelled or its time is up.
