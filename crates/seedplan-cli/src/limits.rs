@@ -18,12 +18,6 @@ pub struct LimitArgs {
     /// The tests that may run: one name a line, or the list of riscv-dv, Ibex, CORE-V, dvsim or vManager
     #[arg(long, value_name = "FILE")]
     pub tests: Option<PathBuf>,
-    /// Change the counts in files that the list imports too
-    #[arg(long, requires = "tests")]
-    edit_imports: bool,
-    /// Let the plan disable tests of the list, where its flow can
-    #[arg(long, requires = "tests")]
-    allow_zero: bool,
     /// The fewest runs of each test
     #[arg(long, value_name = "N", default_value_t = 0)]
     min_runs: u64,
@@ -36,6 +30,20 @@ pub struct LimitArgs {
     /// Keep the runs of this plan, and add to them
     #[arg(long, value_name = "PLAN")]
     start: Option<PathBuf>,
+}
+
+/// Those limits, and the flags that only a plan made ahead has use for.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Each test")]
+pub struct PlanLimitArgs {
+    #[command(flatten)]
+    pub each: LimitArgs,
+    /// Change the counts in files that the list imports too
+    #[arg(long, requires = "tests")]
+    edit_imports: bool,
+    /// Let the plan disable tests of the list, where its flow can
+    #[arg(long, requires = "tests")]
+    allow_zero: bool,
     /// The runs of a test without history, unless the present plan has a count for it
     #[arg(long, value_name = "N", default_value_t = 3)]
     trial_runs: u64,
@@ -47,17 +55,18 @@ impl LimitArgs {
         [&self.tests, &self.limits].into_iter().flatten().cloned()
     }
 
-    /// The list of tests, which `is_written` back or only read.
-    pub fn listed(&self, input: &mut Input, is_written: bool) -> Result<Option<Listed>> {
-        self.tests.as_ref().map(|path| Listed::read(input, path, self.edit_imports, is_written)).transpose()
+    /// The fewest and most runs of each test under feedback, where a list only names the tests.
+    pub fn for_feedback(&self, input: &mut Input, tables: &TableOptions) -> Result<(Vec<u64>, Vec<u64>)> {
+        let listed = self.tests.as_ref().map(|path| Listed::read(input, path, false, false)).transpose()?;
+        self.read(input, listed.map(Listed::without_counts).as_ref(), tables, false)
     }
 
-    /// The fewest and most runs of each test. Other files that may add tests must be read first.
-    pub fn read(
+    fn read(
         &self,
         input: &mut Input,
         listed: Option<&Listed>,
         tables: &TableOptions,
+        allow_zero: bool,
     ) -> Result<(Vec<u64>, Vec<u64>)> {
         let start = self.start.as_ref().map(|path| input.read_plan(path)).transpose()?.unwrap_or_default();
         let tests = input.history.tests();
@@ -83,7 +92,7 @@ impl LimitArgs {
             }
         }
         if let Some(listed) = listed {
-            ranges = listed.narrow(input, &ranges, self.allow_zero)?;
+            ranges = listed.narrow(input, &ranges, allow_zero)?;
         }
         ranges.iter_mut().zip(start).for_each(|(range, start)| range.min = range.min.max(start));
         let mut tests = input.history.tests().iter().zip(&ranges);
@@ -92,12 +101,34 @@ impl LimitArgs {
         }
         Ok(ranges.iter().map(|range| (range.min, range.max)).unzip())
     }
+}
+
+impl PlanLimitArgs {
+    /// The files that these flags name.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.each.paths()
+    }
+
+    /// The list of tests, which `is_written` back or only read.
+    pub fn listed(&self, input: &mut Input, is_written: bool) -> Result<Option<Listed>> {
+        self.each.tests.as_ref().map(|path| Listed::read(input, path, self.edit_imports, is_written)).transpose()
+    }
+
+    /// The fewest and most runs of each test. Other files that may add tests must be read first.
+    pub fn read(
+        &self,
+        input: &mut Input,
+        listed: Option<&Listed>,
+        tables: &TableOptions,
+    ) -> Result<(Vec<u64>, Vec<u64>)> {
+        self.each.read(input, listed, tables, self.allow_zero)
+    }
 
     /// Sets the runs of tests without history, and says so.
     pub fn grant_trials(&self, input: &mut Input, model: &Model, request: &mut Request, present: &[u64]) -> Result<()> {
         // A test that the history only ever skipped was switched off, unless a list asks for it.
         let mut only_skipped = vec![None; model.tests()];
-        for run in input.history.runs().iter().filter(|_| self.tests.is_none()) {
+        for run in input.history.runs().iter().filter(|_| self.each.tests.is_none()) {
             *only_skipped[run.test.index()].get_or_insert(true) &= run.status == Status::Skipped;
         }
         let mut unknown = input.unknown_tests();

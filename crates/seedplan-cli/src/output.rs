@@ -5,6 +5,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use seedplan::read::as_text;
 use seedplan::{Names, TestId};
 use serde::Serialize;
 
@@ -141,12 +142,6 @@ pub fn with_header(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> 
 /// A number for CSV, or nothing.
 pub fn cell(value: Option<f64>) -> String {
     value.map_or(String::new(), |value| value.to_string())
-}
-
-/// A cell that a spreadsheet will not run as a formula. Our own reader takes the apostrophe off again.
-pub fn as_text(cell: &str) -> String {
-    let is_formula = seedplan::read::is_like_formula(cell) && !cell.parse().is_ok_and(f64::is_finite);
-    [if is_formula { "'" } else { "" }, cell].concat()
 }
 
 pub fn csv(rows: Vec<Vec<String>>) -> Result<Vec<u8>> {

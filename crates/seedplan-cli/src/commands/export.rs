@@ -5,11 +5,12 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use seedplan::read::as_text;
 use seedplan::store::{Catalogue, Store, StoredPoint, StoredRun, Window};
 use seedplan::{CostUnit, Id, PointId};
 
 use crate::files::{StoreArgs, WindowArgs};
-use crate::output::{self, as_text};
+use crate::output;
 use crate::progress::watched;
 use crate::text::{self, counted};
 

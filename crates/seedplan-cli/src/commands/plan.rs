@@ -16,7 +16,7 @@ use super::shortfall;
 use crate::costs::Costs;
 use crate::handover::HandoverArgs;
 use crate::input::{Input, InputArgs, ModelArgs, choice};
-use crate::limits::LimitArgs;
+use crate::limits::PlanLimitArgs;
 use crate::listed::Listed;
 use crate::output::{Answer, OutputArgs};
 use crate::progress::watched;
@@ -84,7 +84,7 @@ pub struct AimArgs {
     covered_last: Option<u32>,
 
     #[command(flatten)]
-    pub limits: LimitArgs,
+    pub limits: PlanLimitArgs,
 
     /// How to find the plan
     #[arg(long, default_value = "convex", help_heading = "Algorithm")]

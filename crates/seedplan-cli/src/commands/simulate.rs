@@ -87,8 +87,7 @@ pub fn run(args: &Args) -> Result<()> {
     args.output.protect(args.input.paths().into_iter().chain(args.limits.paths()).chain(args.earlier.clone()))?;
     let mut input = args.input.load()?;
     let earlier = args.earlier.iter().map(|path| input.read_plan(path)).collect::<Result<_>>()?;
-    let listed = args.limits.listed(&mut input, false)?;
-    let (min, max) = args.limits.read(&mut input, listed.as_ref(), &args.input.files.tables())?;
+    let (min, max) = args.limits.for_feedback(&mut input, &args.input.files.tables())?;
     let (costs, history, selection) = (Costs::of(&input), &input.history, &input.selection);
     let cost = args.cost.map(|cost| cost.as_limit(history.cost_unit())).transpose()?;
     let request = &Request { runs: args.runs, cost, min, max, earlier, ..Request::default() };
@@ -202,6 +201,20 @@ impl Simulation<'_> {
         text::table(&headings.iter().map(String::as_str).collect::<Vec<_>>(), rows)
     }
 
+    /// A line that names the policies which luck alone may have put behind the best.
+    fn close_to(&self, best: &Means) -> String {
+        let is_close = |means: &&Means| {
+            let error = best.standard_error.zip(means.standard_error).map_or(0.0, |(ours, theirs)| ours.hypot(theirs));
+            means.policy != best.policy && best.covered - means.covered <= 2.0 * error
+        };
+        let close: Vec<_> = self.policies.iter().filter(is_close).map(|means| means.policy).collect();
+        if close.is_empty() {
+            String::new()
+        } else {
+            format!("\nWithin two standard errors of it: {}.", close.join(", "))
+        }
+    }
+
     /// The points whose chances differ most between the policies.
     fn contested_points(&self) -> Vec<usize> {
         let spread = |point: usize| {
@@ -223,7 +236,7 @@ impl Answer for Simulation<'_> {
         // Two digits of the largest standard error.
         let error = self.policies.iter().filter_map(|means| means.standard_error).fold(0.0, f64::max);
         let places = if error > 0.0 { (1.0 - error.log10().floor()).clamp(0.0, 6.0) as usize } else { 1 };
-        let figure = |value: f64| format!("{value:.places$}");
+        let figure = |value: f64| if places == 0 { number(value, 0) } else { format!("{value:.places$}") };
         let summary = |means: &Means| {
             let (error, share) =
                 (means.standard_error.map_or("-".into(), figure), percent(means.covered / self.total_weight));
@@ -241,17 +254,22 @@ impl Answer for Simulation<'_> {
         let steps = (1..=shown).map(|row| row * self.steps() / shown);
         let mut paragraphs = vec![
             format!(
-                "{} covers {}{} of {} on average, over {} {}.",
+                "{} covers {}{} of {} on average, over {} {}.{}",
                 best.policy,
                 if self.policies.len() > 1 { "most: " } else { "" },
                 figure(best.covered),
                 amount(self.total_weight),
                 counted(self.trials, "trial"),
-                if self.replayed { "that replay runs which it had not seen" } else { "drawn from the table" }
+                if self.replayed { "that replay runs which it had not seen" } else { "drawn from the table" },
+                self.close_to(best)
             ),
             text::table(&headings, self.policies.iter().map(summary)),
-            self.by_policy(">after runs", steps.map(|runs| self.row(runs, |means| figure(means.after(runs))))),
         ];
+        if shown > 0 {
+            paragraphs.push(
+                self.by_policy(">after runs", steps.map(|runs| self.row(runs, |means| figure(means.after(runs))))),
+            );
+        }
         let chances = |point: usize| self.row(self.point_names[point], |means| percent(means.chances[point]));
         let contested = self.contested_points();
         if !contested.is_empty() {

@@ -13,6 +13,7 @@ use crate::sandbox::{Sandbox, each, has_note};
 const SIMULATOR: &str = r#"
 echo "$1 $2" >>started
 case $1 in
+failcut) : >"$3/coverage.dat"; exit 1 ;;
 fail*) echo 'value mismatch'; echo 'point,count
 only_failed,1' >"$3/coverage.csv"; exit 1 ;;
 crash) kill -s SEGV $$ ;;
@@ -151,6 +152,25 @@ fn every_way_to_go_wrong_is_recorded_as_that() {
         let executions = &sandbox.json(input)["executions"];
         assert_eq!([&executions["total"], &executions["failed"]], [6, 3]);
     }
+}
+
+#[test]
+fn the_output_folder_is_input_with_verdicts_and_costs() {
+    let sandbox = with_tests("a a/b =sum manifest.csv fail failcut crash silent");
+    run(&sandbox, 1, "--runs 8 --max-runs 1 --out out");
+    let [folder, store] = ["summary out", "summary"].map(|line| sandbox.json(line));
+    for field in ["runs", "covered", "cost_unit"] {
+        assert_eq!(folder[field], store[field], "{field}");
+    }
+    assert_eq!([&folder["executions"]["total"], &folder["executions"]["failed"]], [8, 3]);
+    let plan = sandbox.json("plan out --cost 1h --max-runs 1 --min-runs 1");
+    assert!(["a/b", "=sum", "manifest.csv"].iter().all(|&test| each(&plan, "test").contains(&&test.into())), "{plan}");
+}
+
+#[test]
+fn tests_that_never_ran_are_named() {
+    let answer = run(&with_tests("a b c"), 0, "--runs 1");
+    assert!(has_note(&answer, "`b` and 1 more never ran"), "{answer}");
 }
 
 #[test]

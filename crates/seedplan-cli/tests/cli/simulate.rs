@@ -82,6 +82,8 @@ fn the_text_has_means_progress_and_points() {
     ["greedy covers most", "standard error", "after runs", "T2"]
         .iter()
         .for_each(|part| assert!(text.contains(part), "{text}"));
+    let tied = Sandbox::with(&[TABLE_2]).text("simulate t2.csv --runs 2 --policy greedy,fixed");
+    assert!(tied.contains("Within two standard errors of it: fixed.") && !text.contains("Within"), "{tied}");
 }
 
 #[test]

@@ -90,6 +90,11 @@ impl Stray {
 }
 
 impl Job {
+    /// Whether a manifest says that the run failed or was skipped, so that it may have left no coverage, or half a file.
+    pub fn went_wrong(&self) -> bool {
+        matches!(self.label.status, Some(Status::Failed | Status::Skipped))
+    }
+
     fn loose(path: PathBuf, test: Option<String>, input: usize) -> Self {
         let label = Label { test, ..Label::default() };
         Self { label, files: vec![path], named: false, input, placed: Placed::Loosely }

@@ -44,8 +44,8 @@ pub use self::results::{Describe, ResultsReading, holds_only_results, results};
 use self::siblings::Settled;
 pub(crate) use self::single::{RunFiles, RunReader};
 pub use self::table::{
-    ChoiceTables, ColumnName, DayOrder, Decimal, RunLimits, StatusName, TableOptions, is_like_formula, name_of,
-    parse_date, point_heading, read_choices, read_limits, read_marks, read_plan, read_weights, with_dialect,
+    ChoiceTables, ColumnName, DayOrder, Decimal, RunLimits, StatusName, TableOptions, as_text, is_like_formula,
+    name_of, parse_date, point_heading, read_choices, read_limits, read_marks, read_plan, read_weights, with_dialect,
 };
 use self::truncation::ListUsers;
 use crate::error::{BadFile, Error, Result, invalid};
@@ -199,7 +199,7 @@ impl Reader<'_> {
             };
             let parsed: Vec<_> = batch.par_iter().with_max_len(1).map(parse).collect();
             for (job, (files, written)) in batch.iter().zip(parsed) {
-                let (mut whole, mut tables, mut reports) = (true, Vec::new(), Vec::new());
+                let (mut bad, mut tables, mut reports) = (Vec::new(), Vec::new(), Vec::new());
                 for (path, parsed) in job.files.iter().cloned().zip(files) {
                     match parsed {
                         Ok(Parsed::Other) => {}
@@ -210,15 +210,17 @@ impl Reader<'_> {
                         }
                         Ok(Parsed::Contents(contents)) => tables.push((path, contents)),
                         Ok(Parsed::Report(report)) => reports.push((path, report)),
-                        Err(fault) => {
-                            whole = false;
-                            self.found.bad.push(fault.in_file(&path));
-                        }
+                        Err(fault) => bad.push(fault.in_file(&path)),
                     }
                 }
                 // Part of a run would pass for a run that covered little.
-                if whole {
+                let is_whole = bad.is_empty();
+                if job.went_wrong() && (!is_whole || tables.is_empty() && reports.is_empty()) {
+                    self.builder.add_bare(job.label.clone(), Path::new(""))?;
+                } else if is_whole {
                     self.add(job, siblings::settle(job, tables, reports), written)?;
+                } else {
+                    self.found.bad.extend(bad);
                 }
             }
         }

@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::executor::{End, Executor, Exit, Job, Message, Reporter};
 use super::journal::{Entry, Identity, Journal};
 use super::local::{self, Local};
+use super::manifest::Manifest;
 use super::slurm::{self, Slurm};
 use super::stops::Referee;
 use super::tally::Points;
@@ -39,9 +40,8 @@ pub(super) fn run(
         Farm::Local => local::check_program(&regression.command.as_words()[0])?,
         Farm::Slurm(_) => slurm::check_controller()?,
     }
-    let feed = Feed::open(&regression.store)?;
     let unit = history.cost_unit_or(CostUnit::Seconds(1.0));
-    // A request that the policy refuses must leave no output folder behind, so a new regression's is made last.
+    // A request that the policy refuses must leave no store or output folder behind, so new ones are made last.
     let resumed = regression.resume.then(|| Journal::open(regression)).transpose()?;
     let earlier = resumed.as_ref().map_or(&[][..], |(_, _, entries)| entries);
     let own_seeds = adopt(&mut history, earlier);
@@ -53,11 +53,15 @@ pub(super) fn run(
     let Regression { estimator, policy, checkpoint, .. } = *regression;
     let pilot =
         Pilot::new(&Setup { history: &history, selection: &selection, estimator, request, policy, checkpoint })?;
+    let feed = Feed::open(&regression.store)?;
     let (journal, identity, earlier) = resumed.map_or_else(|| Journal::open(regression), Ok)?;
 
     let stored = feed.seeds()?;
     let known = history.runs().iter().filter_map(|run| run.seed.as_deref());
     let mut tally = Tally { cost_unit: Some(unit), ..Tally::default() };
+    let mut is_new = vec![true; history.tests().len()];
+    history.runs().iter().for_each(|run| is_new[run.test.index()] = false);
+    is_new.iter_mut().take(history.probabilities().map_or(0, <[_]>::len)).for_each(|is_new| *is_new = false);
     let mut dispatcher = Dispatcher {
         seeds: FreshSeeds::new(identity.seed, known.chain(stored.iter().chain(&own_seeds).map(String::as_str))),
         points: Points::new(&history, &selection, &mut tally),
@@ -69,6 +73,7 @@ pub(super) fn run(
         reader: RunReader::new(&regression.tables, regression.at_least),
         referee: Referee::new(&regression.stops),
         units: [unit, feed.cost_unit()?.unwrap_or(unit)],
+        manifest: Manifest::new(journal.out(), &identity.cycle, unit)?,
         journal: Arc::new(journal),
         last_commit: began,
         stop: None,
@@ -82,7 +87,11 @@ pub(super) fn run(
         listen,
     };
     drop(history);
-    dispatcher.run(&earlier)
+    let stop = dispatcher.run(&earlier)?;
+    if matches!(stop, Stop::Runs | Stop::Cost | Stop::Deadline | Stop::Coverage | Stop::Plateau) {
+        dispatcher.note_untried(&is_new);
+    }
+    Ok((stop, dispatcher.tally))
 }
 
 /// Takes a resumed regression's own runs out of the history, since they are replayed. Returns their seeds.
@@ -123,6 +132,7 @@ struct Dispatcher<'a> {
     regression: &'a Regression,
     identity: Identity,
     journal: Arc<Journal>,
+    manifest: Manifest,
     pilot: Pilot,
     referee: Referee,
     seeds: FreshSeeds,
@@ -149,7 +159,7 @@ struct Dispatcher<'a> {
 }
 
 impl Dispatcher<'_> {
-    fn run(&mut self, earlier: &[Entry]) -> Result<(Stop, Tally)> {
+    fn run(&mut self, earlier: &[Entry]) -> Result<Stop> {
         self.tell(Event::Began { cycle: self.identity.cycle.clone(), seed: self.identity.seed });
         self.replay(earlier)?;
         let (messages, inbox) = channel();
@@ -168,7 +178,19 @@ impl Dispatcher<'_> {
             }
         }
         let committed = self.commit();
-        Ok((result.and_then(|stop| committed.map(|()| stop))?, self.tally.clone()))
+        result.and_then(|stop| committed.map(|()| stop))
+    }
+
+    /// A test that has never run, here or in the history, must not pass for one that works.
+    fn note_untried(&mut self, is_new: &[bool]) {
+        let is_untried =
+            |&test: &TestId| is_new[test.index()] && self.launches[test.index()] == 0 && self.may_run(test);
+        let untried: Vec<_> = self.tests.ids().filter(is_untried).collect();
+        if let Some(&first) = untried.first() {
+            let others = if untried.len() > 1 { format!(" and {} more", untried.len() - 1) } else { String::new() };
+            let first = quoted(&self.tests[first]);
+            self.tell(Event::Note(format!("{first}{others} never ran; --min-runs 1 runs every test first")));
+        }
     }
 
     /// Goes through what happened before. The store takes only the runs that it lacks.
@@ -312,6 +334,7 @@ impl Dispatcher<'_> {
         let has_verdict = !matches!(end.exit, Exit::Lost(_) | Exit::Cancelled);
         let files = if has_verdict { self.reader.read(&folder) } else { RunFiles::default() };
         let outcome = Outcome::of(&end.exit, &files);
+        self.manifest.add(&name, end, &outcome, files.cost)?;
         match outcome.status() {
             Some(status) => self.learn(test, end, status, files)?,
             None => self.pilot.abandon(test),

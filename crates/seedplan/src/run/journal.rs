@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::executor::End;
+use super::manifest::MANIFEST;
 use super::{Farm, Regression};
 use crate::error::{Error, Fault, Result, invalid};
 use crate::script::shell_line;
@@ -55,6 +56,7 @@ impl Journal {
         let path = out.join(STATE).join("journal.jsonl");
         match (resume, path.exists()) {
             _ if out.to_str().is_none() => invalid!("the path of {shown} is not UTF-8; choose another --out"),
+            _ if out.is_file() => invalid!("{shown} is a file; give --out a new folder"),
             (true, false) => invalid!("{shown} holds no regression to resume; check --out, or leave out --resume"),
             (false, true) => invalid!("{shown} holds an earlier regression; give --resume, or choose another --out"),
             (false, false) if fs::read_dir(&out).is_ok_and(|mut entries| entries.next().is_some()) => {
@@ -99,8 +101,12 @@ impl Journal {
         self.out.join(STATE)
     }
 
+    pub fn out(&self) -> &Path {
+        &self.out
+    }
+
     pub fn folder_of(&self, test: &str, seed: u32) -> PathBuf {
-        self.out.join(folder_name(test)).join(seed.to_string())
+        self.out.join(run_path(test, seed))
     }
 
     /// Records a launch and makes its folder, which must be new.
@@ -127,11 +133,20 @@ fn read(file: &mut File) -> Result<Vec<Entry>, Fault> {
     Ok(entries)
 }
 
+/// A run's folder, from the output folder.
+pub(super) fn run_path(test: &str, seed: u32) -> String {
+    format!("{}/{seed}", folder_name(test))
+}
+
 /// One plain part of a path. Two tests may share it, as their seeds differ.
 fn folder_name(test: &str) -> String {
     let plain = |(at, each): (usize, char)| each.is_alphanumeric() || (at > 0 && "-.+".contains(each));
     let name: String = test.char_indices().map(|each| if plain(each) { each.1 } else { '_' }).collect();
-    if name.is_empty() { "_".into() } else { name.chars().take(FOLDER_CHARACTERS).collect() }
+    if name.is_empty() || name.eq_ignore_ascii_case(MANIFEST) {
+        format!("_{name}")
+    } else {
+        name.chars().take(FOLDER_CHARACTERS).collect()
+    }
 }
 
 pub(super) fn cannot_write(path: &Path) -> impl Fn(std::io::Error) -> Error {
@@ -148,8 +163,8 @@ mod tests {
 
     #[test]
     fn no_name_leads_out_of_its_folder() {
-        let names = ["alu_rand.v2", "..", "../up", "/etc", "a/../../b", ".seedplan", "-rf", ""];
-        let folders = ["alu_rand.v2", "_.", "_._up", "_etc", "a_.._.._b", "_seedplan", "_rf", "_"];
+        let names = ["alu_rand.v2", "..", "../up", "/etc", "a/../../b", ".seedplan", "-rf", "", "manifest.csv"];
+        let folders = ["alu_rand.v2", "_.", "_._up", "_etc", "a_.._.._b", "_seedplan", "_rf", "_", "_manifest.csv"];
         assert_eq!(names.map(folder_name), folders);
         assert!(folder_name(&"𝔘".repeat(500)).len() < 256);
     }

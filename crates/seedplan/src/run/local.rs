@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -27,20 +27,15 @@ pub(super) struct Local {
     groups: Arc<Mutex<Groups>>,
 }
 
-/// What a job's supervisor waits for.
-enum Wake {
-    Exited(Exit),
-    Cancel,
-}
-
 /// The live process groups, and the process that ends them if this one is killed.
 struct Groups {
-    live: HashMap<Pid, Sender<Wake>>,
+    /// Each with the way to tell its supervisor that its job is over.
+    live: HashMap<Pid, Sender<Exit>>,
     watchdog: Child,
 }
 
 impl Groups {
-    fn set(&mut self, group: Pid, wake: Option<Sender<Wake>>) {
+    fn set(&mut self, group: Pid, wake: Option<Sender<Exit>>) {
         let line = format!("{} {group}\n", if wake.is_some() { '+' } else { '-' });
         // Runs are still supervised without the watchdog, should someone have ended it.
         _ = self.watchdog.stdin.as_mut().map(|pipe| pipe.write_all(line.as_bytes()));
@@ -109,14 +104,16 @@ impl Local {
                 Ok(status) => status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Status),
                 Err(error) => Exit::Lost(error.to_string()),
             };
-            _ = wake.send(Wake::Exited(exit));
+            _ = wake.send(exit);
         };
         let supervise = move || {
-            let exit = supervise(group, &woken, timeout);
+            let exit = woken.recv_timeout(timeout).unwrap_or(Exit::TimedOut);
+            let seconds = began.elapsed().as_secs_f64();
+            end_group(group);
             set(&groups, group, None);
             // The last holder of the groups waits for the watchdog, and that must be the executor.
             drop(groups);
-            reporter.ended(seed, exit, began.elapsed().as_secs_f64());
+            reporter.ended(seed, exit, seconds);
         };
         let threads = thread::Builder::new().spawn(wait).and_then(|_| thread::Builder::new().spawn(supervise));
         threads.map(drop).inspect_err(|_| {
@@ -126,7 +123,7 @@ impl Local {
     }
 }
 
-fn set(groups: &Mutex<Groups>, group: Pid, wake: Option<Sender<Wake>>) {
+fn set(groups: &Mutex<Groups>, group: Pid, wake: Option<Sender<Exit>>) {
     groups.lock().unwrap_or_else(PoisonError::into_inner).set(group, wake);
 }
 
@@ -137,16 +134,12 @@ fn is_fault_of_command(error: &std::io::Error) -> bool {
         || error.raw_os_error() == Some(Errno::ENOEXEC as i32)
 }
 
-/// Waits for a job's first process to end, or ends it. Nothing of its group is left afterwards.
-fn supervise(group: Pid, woken: &Receiver<Wake>, timeout: Duration) -> Exit {
-    let exit = match woken.recv_timeout(timeout) {
-        Ok(Wake::Exited(exit)) => exit,
-        Ok(Wake::Cancel) => Exit::Cancelled,
-        Err(_) => Exit::TimedOut,
-    };
+/// Ends whatever is left of a process group.
+fn end_group(group: Pid) {
     // The whole group has the grace, as a simulator may need longer to give back its licence than its wrapper lives.
     let asked = Instant::now();
-    let mut is_alive = killpg(group, Signal::SIGTERM).is_ok();
+    // A process that was stopped, as by reading the terminal, must go on to hear SIGTERM.
+    let mut is_alive = killpg(group, Signal::SIGTERM).and_then(|()| killpg(group, Signal::SIGCONT)).is_ok();
     while is_alive && asked.elapsed() < GRACE {
         thread::sleep(GLANCE);
         is_alive = killpg(group, None).is_ok();
@@ -154,7 +147,6 @@ fn supervise(group: Pid, woken: &Receiver<Wake>, timeout: Duration) -> Exit {
     if is_alive {
         _ = killpg(group, Signal::SIGKILL);
     }
-    exit
 }
 
 impl Executor for Local {
@@ -170,6 +162,6 @@ impl Executor for Local {
 
     fn cancel(&mut self) {
         let groups = self.groups.lock().unwrap_or_else(PoisonError::into_inner);
-        groups.live.values().for_each(|wake| _ = wake.send(Wake::Cancel));
+        groups.live.values().for_each(|wake| _ = wake.send(Exit::Cancelled));
     }
 }

@@ -1,13 +1,15 @@
 //! Runs a regression with coverage feedback: launch, read what the run wrote, learn, choose the next.
 //!
 //! The `dispatch`er decides and keeps count, an `executor` (`local` or `slurm`) only runs commands, and everything
-//! that a caller may show comes as one stream of [`Event`]s. The `journal` lets a killed regression go on.
+//! that a caller may show comes as one stream of [`Event`]s. The `journal` lets a killed regression go on,
+//! and the `manifest` lets its folder be read as input.
 
 mod dispatch;
 mod event;
 mod executor;
 mod journal;
 mod local;
+mod manifest;
 mod outcome;
 mod slurm;
 mod stops;

@@ -152,7 +152,7 @@ impl Args {
     }
 
     fn ranking(&self, weights: Option<Weighting>, cost: Option<Cost>) -> Result<Part> {
-        let (sources, list) = (self.input.sources(), self.aim.limits.tests.as_deref());
+        let (sources, list) = (self.input.sources(), self.aim.limits.each.tests.as_deref());
         let (mut suite, request, order) = self.order.rank(sources, weights, list, cost)?;
         let replayed = Replayed::new(&mut suite, request.weighting.as_ref(), 2, 0)?;
         let (results, is_limited) = (&suite.results, request.top.is_some() || request.cost.is_some());

@@ -70,7 +70,7 @@ impl Proposal {
             request.goal = Goal::Coverage(just_below(model.expected(&present) / model.total_weight()));
         }
         // A list without counts may name new tests, which get the usual trial.
-        let known = if given.is_none() && args.limits.tests.is_some() { &[] } else { &present[..] };
+        let known = if given.is_none() && args.limits.each.tests.is_some() { &[] } else { &present[..] };
         args.limits.grant_trials(input, &model, &mut request, known)?;
         let cover = match args.is_open() && request.algorithm == Algorithm::default() {
             true => watched(|watch| {

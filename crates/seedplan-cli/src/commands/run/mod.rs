@@ -26,11 +26,6 @@ use crate::progress::{cancel_on_interrupt, cancel_on_termination};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seedplan run --tests tests.txt --runs 400 --jobs 8 -- ./sim {test} {seed} {dir}")]
-#[command(mut_args(|flag| match flag.get_id().as_str() {
-    // These shape a list or a plan that is made ahead.
-    "edit_imports" | "allow_zero" | "trial_runs" => flag.hide(true),
-    _ => flag,
-}))]
 pub struct Args {
     /// The most runs in all
     #[arg(long, value_name = "N", help_heading = "When to stop")]
@@ -161,15 +156,15 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 impl Args {
     fn regression(&self, command: Template, input: &mut Input) -> Result<Regression> {
         let (now, tables) = (jiff::Timestamp::now(), self.input.files.tables());
-        let time = now.strftime("%Y-%m-%d_%H%M%S").to_string();
+        // Regressions that start in the same second must not share a folder or a cycle.
+        let time = now.strftime("%Y-%m-%d_%H%M%S_%3f").to_string();
         let (farm, usual_jobs) = match self.executor {
             Executor::Slurm => (Farm::Slurm(self.sbatch.clone()), 100),
             Executor::Local if !self.sbatch.is_empty() => bail!("--sbatch has no effect here; add --executor slurm"),
             Executor::Local => (Farm::Local, std::thread::available_parallelism().map_or(1, usize::from)),
         };
         let earlier = self.earlier.iter().map(|path| input.read_plan(path)).collect::<Result<_>>()?;
-        let listed = self.limits.listed(input, false)?.map(|listed| listed.without_counts());
-        let (min, max) = self.limits.read(input, listed.as_ref(), &tables)?;
+        let (min, max) = self.limits.for_feedback(input, &tables)?;
         if input.history.tests().is_empty() {
             bail!("there is no history to take the tests from; list them in a file, and give --tests FILE");
         }

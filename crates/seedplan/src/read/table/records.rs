@@ -182,6 +182,12 @@ impl Records {
     }
 }
 
+/// A cell that a spreadsheet will not run as a formula. Reading takes the apostrophe off again.
+pub fn as_text(cell: &str) -> String {
+    let is_formula = is_like_formula(cell) && !cell.parse().is_ok_and(f64::is_finite);
+    [if is_formula { "'" } else { "" }, cell].concat()
+}
+
 /// Whether a spreadsheet might run a cell, so that it needs an apostrophe before it.
 /// One that has apostrophes already needs another, since reading takes one off.
 pub fn is_like_formula(cell: &str) -> bool {
