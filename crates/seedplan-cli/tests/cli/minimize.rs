@@ -175,12 +175,14 @@ fn ctrl_c_gives_the_best_so_far() {
     let mut command = sandbox.command("minimize EXAMPLE --coverage 75 --time-limit 60 --json");
     let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let pid = child.id().to_string();
-    // The handler's thread starts just after it is installed, when reading is done.
-    let threads = || std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
-    let is_handler =
-        |thread: std::fs::DirEntry| std::fs::read(thread.path().join("comm")).is_ok_and(|name| name == b"ctrl-c\n");
+    // The handler is installed when reading is done. SIGINT is the second bit of the signals caught.
+    let has_handler = || {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+        u64::from_str_radix(caught.trim(), 16).unwrap() & 2 != 0
+    };
     let pause = |_: &u32| std::thread::sleep(std::time::Duration::from_millis(10));
-    assert!((0..3000).inspect(pause).any(|_| threads().any(is_handler)));
+    assert!((0..3000).inspect(pause).any(|_| has_handler()));
     assert!(Command::new("sh").args(["-c", &format!("kill -INT {pid}")]).status().unwrap().success());
     let output = child.wait_with_output().unwrap();
     let answer: Value = serde_json::from_slice(&output.stdout).unwrap();
