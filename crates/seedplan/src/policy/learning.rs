@@ -19,8 +19,8 @@ const SECOND_LOOK: u64 = 4;
 const LOOK_UNTIL: f64 = 0.5;
 /// The model's gain counts as this many runs for each that it was fitted to, since the count knows them too.
 const MODEL_TRUST: f64 = 0.5;
-/// One choice visits at most twice this many entries of the matrix: about 2 ms.
-const CHOICE_WORK: u64 = 1_000_000;
+/// One choice visits at most twice this many entries of the matrix: 1 to 2 ms.
+const CHOICE_WORK: u64 = 400_000;
 
 #[derive(Clone)]
 pub(super) struct Learner {
