@@ -64,6 +64,11 @@ impl Belief {
         self.pending[test]
     }
 
+    /// Those of all tests.
+    pub fn all_pending(&self) -> u64 {
+        self.all_pending
+    }
+
     pub fn launch(&mut self, test: usize) {
         self.pending[test] += 1;
         self.all_pending += 1;

@@ -13,6 +13,8 @@ use crate::{Id, PointId, kernel};
 const TRIAL_FAILURES: f64 = 3.0;
 /// Once trials have taken this share of the budget, a test waits for its own until a relative shows promise.
 const TRIAL_SHARE: f64 = 0.125;
+/// A test on trial that holds more than this share of the runs in flight gets no more, since it may hang.
+const TRIAL_SLOTS: f64 = 0.25;
 /// Each time that the regression grows by this factor, every family is owed one more run.
 const SECOND_LOOK: u64 = 4;
 /// With less than this share of the budget left, a second look comes too late to pay.
@@ -88,8 +90,9 @@ impl Learner {
             let (runs, reported) = &mut families[known.family];
             (*runs, *reported) = (*runs + known.runs + belief.pending(test) as f64, *reported || known.reported);
         }
-        let is_urgent = |family: usize| left > 1.0 - TRIAL_SHARE || !families[family].1;
-        if let Some(test) = self.trial(ledger, &families, is_urgent) {
+        let trials = self.trials(belief, ledger, &families);
+        let is_urgent = |&&test: &&usize| left > 1.0 - TRIAL_SHARE || !families[self.tests[test].family].1;
+        if let Some(&test) = trials.iter().find(is_urgent) {
             return Some(test);
         }
         // One unlucky run must not hide a whole family.
@@ -98,20 +101,23 @@ impl Learner {
         ledger.least_run(|test| is_neglected(&self.tests[test])).or_else(|| {
             let leader = self.most_promising(belief, ledger.appeal())?;
             // A relative that has not run may be better still.
-            self.trial(ledger, &families, |family| family == self.tests[leader].family).or(Some(leader))
+            trials.into_iter().find(|&test| self.tests[test].family == self.tests[leader].family).or(Some(leader))
         })
     }
 
-    /// A test that has yet to show any coverage keeps an equal share of the runs. Families take turns.
-    fn trial(&self, ledger: &Ledger, families: &[(f64, bool)], wanted: impl Fn(usize) -> bool) -> Option<usize> {
+    /// The tests that are due a trial, in their order. One that has yet to show any coverage keeps an equal share of the
+    /// runs, and families take turns.
+    fn trials(&self, belief: &Belief, ledger: &Ledger, families: &[(f64, bool)]) -> Vec<usize> {
         let share = ledger.equal_share();
         let is_due = |&test: &usize| {
             let known = &self.tests[test];
             let allowance = if known.runs < TRIAL_FAILURES { share } else { 1 };
-            !known.reported && ledger.launched(test) < allowance && wanted(known.family)
+            let hogs = belief.pending(test) as f64 > TRIAL_SLOTS * belief.all_pending() as f64;
+            !known.reported && !hogs && ledger.launched(test) < allowance && ledger.appeal()[test] > 0.0
         };
-        let turn = |&test: &usize| (ledger.launched(test), families[self.tests[test].family].0 as u64);
-        (0..self.tests.len()).filter(|&test| ledger.appeal()[test] > 0.0).filter(is_due).min_by_key(turn)
+        let mut due: Vec<_> = (0..self.tests.len()).filter(is_due).collect();
+        due.sort_by_key(|&test| (ledger.launched(test), families[self.tests[test].family].0 as u64));
+        due
     }
 
     /// The test with the most promise for its price. Where the matrix is too large to go through for every choice,

@@ -150,6 +150,18 @@ fn a_directed_test_runs_once_and_a_broken_one_is_tried_again() {
 }
 
 #[test]
+fn a_trial_that_hangs_leaves_the_other_slots_free() {
+    let (mut pilot, mut next) = (pilot(&no_history(2), Policy::Learning, &runs(20), None).unwrap(), 0);
+    pilot.add_points(&[1.0; 20]);
+    assert_eq!(pilot.choose(), Some(TestId::at(0)));
+    let order = drive(&mut pilot, |_| {
+        next += 1;
+        (None, Some(vec![next]))
+    });
+    assert_eq!(order, [1; 19]);
+}
+
+#[test]
 fn learning_measures_costs() {
     let request = Request { cost: Some(300.0), ..Request::default() };
     let (mut pilot, mut random) =
