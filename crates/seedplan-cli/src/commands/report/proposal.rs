@@ -56,7 +56,7 @@ impl Proposal {
         let (mut present, present_source) =
             given.clone().map_or_else(|| shown_by(input), |given| (given, "the plan or test list given".into()));
         present.resize(model.tests(), 0);
-        if given.is_none() && args.limits.tests.is_some() {
+        if given.is_none() && args.limits.each.tests.is_some() {
             // Tests that a list of names leaves out are no part of today's regression either.
             present.iter_mut().zip(&request.max).filter(|(_, max)| **max == 0).for_each(|(runs, _)| *runs = 0);
         } else if given.is_none() {
