@@ -43,7 +43,7 @@ pub fn curve(model: &Model, request: &Request, watch: &Watch) -> Result<Curve> {
 
 /// The same from greedy's plans, without the work of bounds. It is far quicker where there are thousands of tests.
 pub fn sketch(model: &Model, request: &Request, watch: &Watch) -> Result<Curve> {
-    curve_by(|request| plan::sketched_plan(model, request), model, request, watch)
+    curve_by(|request| plan::quick_plan(model, request), model, request, watch)
 }
 
 fn curve_by(
@@ -110,6 +110,16 @@ pub fn saturating_seeds(model: &Model) -> Vec<Option<u64>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sketch_wastes_no_run_on_a_test_that_has_nothing_left() {
+        let table: Vec<Vec<f64>> =
+            (0..200).map(|test| (0..200).map(|point| f64::from(point == test)).collect()).collect();
+        let (model, request) =
+            (Model::from_table(&table, &[1.0; 200]).unwrap(), Request { runs: Some(200), ..Request::default() });
+        let steps = sketch(&model, &request, &Watch::default()).unwrap().steps;
+        assert_eq!(steps.iter().find(|step| step.scale == 1.0).unwrap().plan.expected, 200.0);
+    }
 
     #[test]
     fn one_point_flattens_where_its_chance_of_a_miss_falls_below_one_percent() {

@@ -212,9 +212,12 @@ pub(crate) fn sketch(model: &Model, request: &Request) -> Result<Vec<u64>> {
     Ok(state.draft.runs)
 }
 
-/// [`sketch`] as a plan, whose bound is only all that can be reached.
-pub(crate) fn sketched_plan(model: &Model, request: &Request) -> Result<Plan> {
-    Ok(Plan::covering_most(model, sketch(model, request)?, 0.0))
+/// Greedy's plan, whose bound is only all that can be reached. A budget too large for greedy is one that [`plan`] finds easy.
+pub(crate) fn quick_plan(model: &Model, request: &Request) -> Result<Plan> {
+    match greedy::Pace::measure(&Problem::with_budget(model, request)?, race::RACE_WORK) {
+        Some((_, runs)) => Ok(Plan::covering_most(model, runs, 0.0)),
+        None => plan(model, request, &Watch::default()),
+    }
 }
 
 /// One algorithm's result in a comparison.

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::watch::Watch;
 
 /// What one algorithm may spend, in visits to a matrix entry: about a second.
-const RACE_WORK: u64 = 2_000_000_000;
+pub(super) const RACE_WORK: u64 = 2_000_000_000;
 /// Progress is given after each of this many equal parts of the budget.
 const PARTS: usize = 100;
 /// Those that choose one run after another.

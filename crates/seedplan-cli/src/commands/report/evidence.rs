@@ -138,7 +138,7 @@ pub fn backtest(backtest: &Backtested) -> Section {
             None => vec![Block::Remark(evidence.verdict())],
             Some(method) => {
                 let remark =
-                    format!("{method} A plan from part of the history does less well than one from all of it.");
+                    format!("{method} Plans from part of the history save less. These ignore limits on tests.");
                 vec![Block::Lead(evidence.verdict()), methods(&evidence.methods), Block::Remark(remark)]
             }
         },
