@@ -7,9 +7,9 @@ use seedplan::read::{self, ColumnName, DayOrder, Decimal, Layout, LeftOut, ReadO
 use seedplan::store::Window;
 use seedplan::{BadFile, Cost, CostUnit, Error};
 
-use crate::input::choice;
 use crate::output::Notes;
 use crate::text::counted;
+use crate::values::choice;
 
 const DAY_ORDERS: &[(&str, DayOrder)] = &[("day-first", DayOrder::DayFirst), ("month-first", DayOrder::MonthFirst)];
 

@@ -14,6 +14,7 @@ use crate::files::{FileArgs, Sources, StoreArgs, WindowArgs};
 use crate::output::Notes;
 use crate::progress::watched;
 use crate::text::counted;
+use crate::values::choice;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -48,17 +49,6 @@ pub struct InputArgs {
     pub store: StoreArgs,
     #[command(flatten)]
     window: WindowArgs,
-}
-
-/// Parses a flag that takes one of some named values.
-pub fn choice<T: Copy + Send + Sync + 'static>(
-    choices: &[(&'static str, T)],
-) -> impl clap::builder::TypedValueParser<Value = T> + use<T> {
-    use clap::builder::{PossibleValuesParser, TypedValueParser};
-    let choices = choices.to_vec();
-    PossibleValuesParser::new(choices.iter().map(|&(name, _)| name)).try_map(move |given| {
-        choices.iter().find(|(name, _)| *name == given).map(|&(_, value)| value).ok_or("unknown value")
-    })
 }
 
 /// A history with what counts in it.

@@ -14,6 +14,7 @@ mod progress;
 mod results;
 mod settings;
 mod text;
+mod values;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -8,13 +8,13 @@ use seedplan::Cost;
 use seedplan::cover::{Algorithm, Goal};
 use seedplan::minimize::{Request, Rules, Suite, minimize};
 
-use super::plan::percentage;
 use super::subset::{List, Subset};
 use crate::Unreachable;
-use crate::input::{Input, InputArgs, choice};
+use crate::input::{Input, InputArgs};
 use crate::output::OutputArgs;
 use crate::progress::{cancel_on_interrupt, watched};
 use crate::text::{counted, number, percent};
+use crate::values::{choice, percentage, time_limit};
 
 const ALGORITHMS: &[(&str, Algorithm)] =
     &[("exact", Algorithm::Exact), ("greedy", Algorithm::Greedy), ("future-aware", Algorithm::FutureAware)];
@@ -82,11 +82,6 @@ pub struct Args {
     /// Also give the seconds taken after reading
     #[arg(long, conflicts_with_all = ["csv", "list"])]
     timed: bool,
-}
-
-pub fn time_limit(text: &str) -> Result<Duration, String> {
-    // Durations parse to seconds.
-    text.parse().map(|limit: Cost| Duration::try_from_secs_f64(limit.amount).unwrap_or(Duration::MAX))
 }
 
 pub fn run(args: &Args) -> Result<()> {

@@ -15,12 +15,13 @@ use super::present::Present;
 use super::shortfall;
 use crate::costs::Costs;
 use crate::handover::HandoverArgs;
-use crate::input::{Input, InputArgs, ModelArgs, choice};
+use crate::input::{Input, InputArgs, ModelArgs};
 use crate::limits::PlanLimitArgs;
 use crate::listed::Listed;
 use crate::output::{Answer, OutputArgs};
 use crate::progress::watched;
 use crate::text::{amount, counted, percent};
+use crate::values::{choice, percentage, probability};
 
 #[derive(clap::Args)]
 #[command(
@@ -103,18 +104,6 @@ pub struct Aim {
     listed: Option<Listed>,
     /// The points that recent runs covered, which no longer count.
     pub already_covered: usize,
-}
-
-/// Parses `95` or `95%` as 0.95.
-pub fn percentage(text: &str) -> Result<f64, &'static str> {
-    let percent = text.trim_end_matches('%').parse().ok().filter(|percent: &f64| (0.0..=100.0).contains(percent));
-    percent.map(|percent| percent / 100.0).ok_or("write a percentage from 0 to 100")
-}
-
-/// Parses `0.9` or `90%` as 0.9.
-fn probability(text: &str) -> Result<f64, &'static str> {
-    let chance = if text.ends_with('%') { percentage(text).ok() } else { text.parse().ok() };
-    chance.filter(|chance| (0.0..=1.0).contains(chance)).ok_or("write a probability such as 0.9 or 90%")
 }
 
 pub fn run(args: &Args) -> Result<()> {

@@ -10,11 +10,11 @@ use super::ranking::Standings;
 use crate::Unreachable;
 use crate::costs::Costs;
 use crate::files::Sources;
-use crate::input::choice;
 use crate::output::OutputArgs;
 use crate::progress::watched;
 use crate::results::{CriteriaArgs, HistoryArgs, Suite, equal_weights, weighting};
 use crate::text::{self, counted};
+use crate::values::choice;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  seedplan rank results.csv\n  \

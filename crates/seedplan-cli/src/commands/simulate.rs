@@ -11,11 +11,12 @@ use seedplan::{Cost, Id};
 use serde::Serialize;
 
 use crate::costs::Costs;
-use crate::input::{InputArgs, ModelArgs, choice};
+use crate::input::{InputArgs, ModelArgs};
 use crate::limits::LimitArgs;
 use crate::output::{Answer, OutputArgs, cell, with_header};
 use crate::progress::watched;
 use crate::text::{self, amount, counted, number, percent};
+use crate::values::choice;
 
 const USUAL_POLICIES: [Policy; 4] = [Policy::Learning, Policy::Greedy, Policy::Fixed, Policy::Equal];
 /// The most rows of a table in the text.

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::discover::{Job, Placed, files_in};
 use super::formats::{Parsed, Parser};
+use super::gather::written;
 use super::siblings::{self, Settled};
-use super::{TableOptions, vendor, written};
+use super::{TableOptions, vendor};
 use crate::error::{BadFile, Fault, Result};
 use crate::history::{Batch, Builder, Contents, History, Label, Listed, PointList, Status};
 use crate::{Cost, PointId};

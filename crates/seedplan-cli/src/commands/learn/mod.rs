@@ -12,11 +12,10 @@ use seedplan::learn::{Lessons, Objective, Request, learn};
 
 use self::answer::Explanation;
 use self::sources::{Loaded, SourceArgs};
-use super::minimize::time_limit;
 use crate::Unreachable;
-use crate::input::choice;
 use crate::output::{self, Notes, OutputArgs};
 use crate::progress::{cancel_on_interrupt, watched};
+use crate::values::{choice, time_limit};
 
 const INPUTS: &str =
     "Tables `test,chosen` with a score for each criterion; or with --chosen, results [default: the store]";

@@ -18,11 +18,11 @@ use seedplan::{Cost, CostUnit};
 
 use self::answer::Account;
 use self::view::View;
-use super::plan::percentage;
-use crate::input::{Input, InputArgs, ModelArgs, choice};
+use crate::input::{Input, InputArgs, ModelArgs};
 use crate::limits::LimitArgs;
 use crate::output::{self, OutputArgs};
 use crate::progress::{cancel_on_interrupt, cancel_on_termination};
+use crate::values::{choice, percentage};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seedplan run --tests tests.txt --runs 400 --jobs 8 -- ./sim {test} {seed} {dir}")]
