@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import inputs
+import learn
 from feedback import copying, write_tests
 from inputs import Regression
 from measure import Measured, Prepare, Setting, Table, duration, once
@@ -14,6 +15,8 @@ SIZES = ("small", "usual", "tenfold")
 REGRESSIONS = (Regression(5, 6, 200), Regression(50, 10, 20_000), Regression(160, 10, 62_500))
 # Tests and cycles.
 RESULTS = ((20, 10), (10_000, 100), (100_000, 100))
+# Tests, chosen tests and criteria.
+CHOICES = ((80, 25, 6), (500, 100, 6), (5_000, 1_000, 6))
 LAUNCHES = (3, 200, 2_000)
 
 
@@ -29,7 +32,7 @@ def jobs(setting: Setting, size: int, scratch: Path) -> dict[str, Job]:
     table, runs = inputs.wide_runs(regression), regression.tests * regression.seeds
     plan.write_text("test,runs\n" + "".join(f"test_{test},{regression.seeds}\n" for test in range(regression.tests)))
     once(setting.binary, "import", table, "--store", store)
-    results = inputs.results(*RESULTS[size])
+    results, choices = inputs.results(*RESULTS[size]), learn.choices(*CHOICES[size])
     simulation = ["--runs", runs // 5, "--policy", "learning", "--trials", 2]
     return {
         "`summary`": Job(["summary", table], ["summary", table]),
@@ -46,6 +49,9 @@ def jobs(setting: Setting, size: int, scratch: Path) -> dict[str, Job]:
         "`run`": Job(["run", *copying(LAUNCHES[size])], ["run", "tests.txt", LAUNCHES[size]], write_tests),
         "`rank`": Job(["rank", results], ["rank", results]),
         "`backtest` of a ranking": Job(["backtest", results], ["replay", results]),
+        "`learn`": Job(["learn", choices], ["learn", choices]),
+        "`report` of a plan": Job(["report", table, "-o", "report.html"], []),
+        "`report` of a ranking": Job(["report", results, "-o", "report.html"], []),
         "`import`": Job(["import", table], ["import", table]),
         "`cycles`": Job(["cycles", "--store", store], ["cycles", store]),
         "`export`": Job(["export", "tables", "--store", store], []),

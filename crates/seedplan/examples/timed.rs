@@ -30,6 +30,10 @@ fn main() -> Result {
         "import" => keep(store::import(Path::new("history.db"), &[input], options, None, watch)?),
         "cycles" => keep(store::Store::open(input)?.cycles()?),
         "list" => keep(TestList::read(input, &ListOptions::default())?),
+        "learn" => {
+            let choices = seedplan::read::read_choices(&[input.into()], &options.tables)?.choices;
+            keep(seedplan::learn::learn(&choices, Default::default(), watch));
+        }
         "rank" | "replay" => order(job, input, watch)?,
         #[cfg(unix)]
         "run" => run(input, amount as u64, watch)?,
