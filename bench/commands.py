@@ -43,7 +43,6 @@ def jobs(setting: Setting, size: int, scratch: Path) -> dict[str, Job]:
         "`plan --curve`": Job(["plan", table, "--runs", runs, "--curve"], ["curve", table, runs]),
         "`evaluate`": Job(["evaluate", table, "--plan", plan], ["evaluate", table, regression.seeds]),
         "`backtest`": Job(["backtest", table], ["backtest", table]),
-        "`report`": Job(["report", table, "-o", "report.html"], []),
         "`minimize`": Job(["minimize", table], ["minimize", table]),
         "`simulate`": Job(["simulate", table, *simulation], ["simulate", table, runs // 5]),
         "`run`": Job(["run", *copying(LAUNCHES[size])], ["run", "tests.txt", LAUNCHES[size]], write_tests),
