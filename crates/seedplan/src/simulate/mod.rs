@@ -105,7 +105,7 @@ impl Trial<'_> {
     fn run(&self, mut pilot: Pilot, mut night: Night, sums: &mut Sums) -> Result<()> {
         let weights = self.setup.selection.weights();
         let (mut open, mut hits): (Vec<bool>, Vec<PointId>) =
-            (weights.iter().map(|&weight| weight > 0.0).collect(), Vec::new());
+            (weights.iter().map(|&weight| weight > 0.0).collect(), Vec::with_capacity(64));
         // By the time at which they end, then by launch. Floats from 0 up order as their bits do.
         let mut in_flight = BinaryHeap::new();
         let (mut now, mut launched, mut finished, mut covered) = (0.0, 0, 0, 0.0);

@@ -11,6 +11,7 @@ use crate::{Id, PointId, Selection, TestId};
 
 /// The most runs of a test that the policy starts from, unless told otherwise.
 const USUAL_HISTORY: usize = 3;
+const COVERED: u32 = u32::MAX;
 
 pub(super) enum World<'a> {
     /// Every trial starts from the same pilot. `dense` has each test's rate for every point, unless most are 0.
@@ -23,8 +24,8 @@ pub(super) enum World<'a> {
 pub(super) enum Night<'a> {
     /// A run draws the points that its test can hit.
     Sparse { rates: &'a [RateList], random: fastrand::Rng },
-    /// A run draws the points that are `left`.
-    Dense { rates: &'a [Vec<f64>], left: Vec<PointId>, random: fastrand::Rng },
+    /// A run draws the points that are `left`: each has its number there, or [`COVERED`].
+    Dense { rates: &'a [Vec<f64>], left: Vec<u32>, random: fastrand::Rng },
     /// By test: its held-out runs, and how many were launched.
     Recorded { runs: Vec<(Vec<&'a Run>, usize)>, selection: &'a Selection },
 }
@@ -65,7 +66,9 @@ impl<'a> World<'a> {
         let (runs, plan_from) = match self {
             Self::Table { rates, dense, pilot } => {
                 let night = match dense {
-                    Some(rates) => Night::Dense { rates, left: setup.history.points().ids().collect(), random },
+                    Some(rates) => {
+                        Night::Dense { rates, left: (0..setup.history.points().len() as u32).collect(), random }
+                    }
                     None => Night::Sparse { rates, random },
                 };
                 return Ok((Pilot::clone(pilot), night));
@@ -108,17 +111,10 @@ impl Night<'_> {
         hits.clear();
         match self {
             Self::Dense { rates, left, random } => {
-                let (rates, seed, mut found) = (rates.get(test.index())?, random.u64(..), 0);
-                hits.extend_from_slice(left);
-                let (kept, drawn) = (&mut left[..], &mut hits[..]);
-                // Each point is written to both lists, as a branch would often be mispredicted.
-                for place in 0..kept.len() {
-                    let point = kept[place];
-                    (drawn[found], kept[place - found]) = (point, point);
-                    found += usize::from(uniform(seed, point.index() as u32) < rates[point.index()]);
-                }
-                hits.truncate(found);
-                left.truncate(left.len() - found);
+                let (rates, seed) = (rates.get(test.index())?, random.u64(..));
+                let is_hit = |point: u32, rate: f64| (point != COVERED) & (uniform(seed, point) < rate);
+                visit_where(left, rates, is_hit, |point| hits.push(PointId::at(point)));
+                hits.iter().for_each(|point| left[point.index()] = COVERED);
             }
             Self::Sparse { rates, random } => {
                 let (RateList { columns: points, rates }, seed) = (rates.get(test.index())?, random.u64(..));
