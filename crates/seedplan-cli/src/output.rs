@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use seedplan::read::as_text;
 use seedplan::{Names, TestId};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::text;
 
@@ -132,6 +132,11 @@ pub fn json(answer: &impl Serialize, notes: &Notes) -> Result<Vec<u8>> {
     let mut bytes = serde_json::to_vec_pretty(&Document { answer, notes })?;
     bytes.push(b'\n');
     Ok(bytes)
+}
+
+/// Named numbers as a JSON object, in their order.
+pub fn as_map<S: Serializer>(pairs: &[(&str, f64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().copied())
 }
 
 /// A header and rows, as [`Answer::rows`] returns them.

@@ -118,8 +118,10 @@ impl Suite {
                 let count = counted(1 + others.count(), "test");
                 self.notes.add(format!("left out {count} with results but not in the catalogue, such as {first}"));
             }
-            let later = self.results.tests_after(self.setting.now);
-            tests.retain(|test| self.results.has_catalogue() || later.binary_search(test).is_err());
+            if !self.results.has_catalogue() {
+                let later = self.results.tests_after(self.setting.now);
+                tests.retain(|test| later.binary_search(test).is_err());
+            }
             return Ok(tests);
         };
         let (names, known) = (names_in(list, files)?, self.results.tests().len());

@@ -72,6 +72,11 @@ impl std::str::FromStr for Cost {
     }
 }
 
+/// The cost that stands in for an unknown one: the median of the `known` ones, or the higher of the middle two.
+pub(crate) fn median(known: &mut [f64]) -> Option<f64> {
+    (!known.is_empty()).then(|| *known.select_nth_unstable_by(known.len() / 2, f64::total_cmp).1)
+}
+
 /// The seconds in a unit of time, by its lower-case name.
 pub(crate) fn seconds_in(unit: &str) -> Option<f64> {
     Some(match unit {

@@ -3,7 +3,7 @@
 use seedplan::TestId;
 use seedplan::rank::{Ranked, Ranking, SIGNALS, Term};
 use seedplan::results::{Cycle, Results};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::costs::Costs;
 use crate::output::{self, Answer};
@@ -19,7 +19,8 @@ const VERDICTS: u32 = 10;
 pub struct Standings<'a> {
     /// `risk` or `weights`.
     pub method: &'static str,
-    pub weights: Pairs<'a>,
+    #[serde(serialize_with = "output::as_map")]
+    pub weights: Vec<(&'a str, f64)>,
     /// For a risk: the cycles with failures that it was fitted to.
     pub fitted_to: Option<usize>,
     per_cost: bool,
@@ -54,22 +55,14 @@ pub struct Standing<'a> {
     pub verdicts: String,
     pub why: Vec<String>,
     /// Its score by each criterion, or the factor by which each signal changes its risk.
-    parts: Pairs<'a>,
+    #[serde(serialize_with = "output::as_map")]
+    parts: Vec<(&'a str, f64)>,
 }
 
 #[derive(Serialize)]
 struct Prefix<'a> {
     test: &'a str,
     prefix_of: &'a str,
-}
-
-/// A number for each term, as a JSON object.
-pub struct Pairs<'a>(pub Vec<(&'a str, f64)>);
-
-impl Serialize for Pairs<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().copied())
-    }
 }
 
 impl<'a> Standing<'a> {
@@ -92,7 +85,7 @@ impl<'a> Standing<'a> {
             last_run: track.last_run.map(text::day),
             verdicts: (0..track.cycles.min(VERDICTS)).rev().map(verdict).collect(),
             why: kept.into_iter().chain(inherited.map_or_else(|| reasons(ranking, ranked), |why| vec![why])).collect(),
-            parts: Pairs(ranking.terms.iter().map(part).collect()),
+            parts: ranking.terms.iter().map(part).collect(),
         }
     }
 }
@@ -137,7 +130,7 @@ impl<'a> Standings<'a> {
         let selected = sum(&ranking.selected);
         Self {
             method: if ranking.fitted_to.is_some() { "risk" } else { "weights" },
-            weights: Pairs(ranking.terms.iter().map(|term| (term.name.as_str(), term.weight)).collect()),
+            weights: ranking.terms.iter().map(|term| (term.name.as_str(), term.weight)).collect(),
             fitted_to: ranking.fitted_to,
             per_cost: ranking.per_cost,
             cycles: results.cycles().len(),
@@ -208,7 +201,7 @@ impl<'a> Standings<'a> {
     fn method(&self) -> String {
         let Some(cycles) = self.fitted_to else {
             let weights: Vec<_> =
-                self.weights.0.iter().map(|(name, weight)| format!("{name} {}", percent(*weight))).collect();
+                self.weights.iter().map(|(name, weight)| format!("{name} {}", percent(*weight))).collect();
             let weights = text::list(&weights.iter().map(String::as_str).collect::<Vec<_>>());
             return format!(
                 "A score is a weighted average, and `why` has its largest parts. The weights are\n{weights}"
@@ -245,7 +238,7 @@ impl Answer for Standings<'_> {
 
     fn rows(&self) -> Vec<Vec<String>> {
         let header = ["rank", "test", "selected", "score", "cost", "times_run", "times_failed", "last_run", "why"];
-        let header: Vec<&str> = header.into_iter().chain(self.weights.0.iter().map(|&(name, _)| name)).collect();
+        let header: Vec<&str> = header.into_iter().chain(self.weights.iter().map(|&(name, _)| name)).collect();
         let row = |(place, standing): (usize, &Standing)| {
             let cells = [
                 place.to_string(),
@@ -259,7 +252,7 @@ impl Answer for Standings<'_> {
                 // Excel takes CSV for the local code page, and would garble the sign.
                 standing.why.join(", ").replace('×', "x"),
             ];
-            cells.into_iter().chain(standing.parts.0.iter().map(|(_, part)| part.to_string())).collect()
+            cells.into_iter().chain(standing.parts.iter().map(|(_, part)| part.to_string())).collect()
         };
         let remainder = self.remainder.iter().filter(|_| self.with_remainder);
         output::with_header(&header, (1..).zip(self.tests.iter().chain(remainder)).map(row))

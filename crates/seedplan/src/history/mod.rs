@@ -14,6 +14,7 @@ pub(crate) use design::MAX_CUT_ALIKE;
 pub(crate) use record::{Contents, Hits, Label, Listed, PointList, RateRow, Record};
 pub use summary::{Summary, Tally, TestSummary};
 
+use crate::cost::median;
 use crate::{BuildId, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
 
 /// How a run ended.
@@ -236,9 +237,7 @@ impl History {
     /// What one run of each test costs. A test without a cost gets the median of the others, or 1.
     pub fn costs(&self) -> Vec<f64> {
         let known = self.known_costs();
-        let mut sorted: Vec<f64> = known.iter().flatten().copied().collect();
-        sorted.sort_by(f64::total_cmp);
-        let median = sorted.get(sorted.len() / 2).copied().unwrap_or(1.0);
+        let median = median(&mut Vec::from_iter(known.iter().flatten().copied())).unwrap_or(1.0);
         known.iter().map(|cost| cost.unwrap_or(median)).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! What a regression has launched and spent, and which tests still fit.
 
+use crate::cost::median;
 use crate::history::{History, Status};
 use crate::plan::{COST_TOLERANCE, MAX_RUNS, Request};
 use crate::{Cost, Id};
@@ -57,8 +58,8 @@ impl Ledger {
     fn update(&mut self) {
         // A test without a cost gets the median. A free one gets the lowest, or a cost limit would never be reached.
         let mut known: Vec<f64> = self.accounts.iter().map(|test| test.mean_cost).filter(|&cost| cost > 0.0).collect();
-        let (lowest, middle) = (known.iter().copied().reduce(f64::min).unwrap_or(1.0), known.len() / 2);
-        let median = if known.is_empty() { 1.0 } else { *known.select_nth_unstable_by(middle, f64::total_cmp).1 };
+        let lowest = known.iter().copied().reduce(f64::min).unwrap_or(1.0);
+        let median = median(&mut known).unwrap_or(1.0);
         let cost_of = |test: &Account| if test.measured > 0.0 { test.mean_cost.max(lowest) } else { median };
         self.costs = self.accounts.iter().map(cost_of).collect();
 

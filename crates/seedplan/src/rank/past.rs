@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::cost::median;
 use crate::history::Status;
 use crate::results::{Cycle, Execution, Fact, Results};
 use crate::{Id, Names, TestId};
@@ -143,9 +144,7 @@ impl<'a> Past<'a> {
 
     /// The cost of each test. One without a cost gets the median of the others.
     pub fn costs(&self, tests: &[TestId]) -> Vec<f64> {
-        let mut known: Vec<f64> = tests.iter().filter_map(|&test| self.cost(test)).collect();
-        let middle = known.len() / 2;
-        let median = (!known.is_empty()).then(|| *known.select_nth_unstable_by(middle, f64::total_cmp).1);
+        let median = median(&mut Vec::from_iter(tests.iter().filter_map(|&test| self.cost(test))));
         tests.iter().map(|&test| self.cost(test).or(median).or(self.usual_cost()).unwrap_or(1.0)).collect()
     }
 

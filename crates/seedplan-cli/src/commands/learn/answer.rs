@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use seedplan::learn::{Agreement, Choices, Hopeless, Learned, Lessons, Objective, Overlap};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use crate::output::{Answer, with_header};
+use crate::output::{Answer, as_map, with_header};
 use crate::text::{HIDDEN, counted, list, number, percent, printable, table};
 
 /// The rows of a long table that are shown without `--explain`.
@@ -58,10 +58,6 @@ struct Finding<'a> {
     optimal: bool,
     agreement: Option<Agreement>,
     beats_chance: bool,
-}
-
-fn as_map<S: Serializer>(pairs: &[(&str, f64)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().copied())
 }
 
 impl<'a> Finding<'a> {

@@ -84,7 +84,7 @@ fn figures(replayed: &Replayed) -> Block {
 }
 
 fn weights(standings: &Standings) -> Block {
-    let mut weights = standings.weights.0.clone();
+    let mut weights = standings.weights.clone();
     weights.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     let is_risk = standings.fitted_to.is_some();
     let meaning = |name: &str| SIGNALS.iter().find(|signal| is_risk && signal.name == name).map(|signal| signal.high);

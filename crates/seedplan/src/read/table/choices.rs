@@ -12,7 +12,7 @@ use super::columns::Columns;
 use super::header::Header;
 use super::records::{Records, Row};
 use super::sheets::located;
-use super::{Role, Table, TableOptions, workbook};
+use super::{Role, Table, TableOptions, tables_in};
 use crate::error::{Fault, Result, quoted};
 use crate::learn::{Choice, Choices, Offered};
 use crate::limits::{CHOICES, CRITERIA};
@@ -277,10 +277,7 @@ fn open(source: Source, options: &TableOptions) -> Result<Vec<(String, Table)>, 
             .then(|| Ok(Table { header: Header::new(columns, line, records.delimiter, options)?, records }))
             .transpose()
     };
-    match workbook::recognises(source.head()) {
-        true => workbook::open(source, options.sheet.as_deref(), " ", open_text),
-        false => Ok(Vec::from_iter(open_text(source)?.map(|table| (String::new(), table)))),
-    }
+    tables_in(source, options, " ", open_text)
 }
 
 /// For a `chosen` column, the rest of its name: `Ana` from `Chosen (Ana)`, `chosen_by_Ana` or `Ana selected`.

@@ -89,10 +89,7 @@ impl Table {
     /// Opens a file's tables, each with the name of its sheet. A line break in a workbook's cell becomes `line_break`.
     fn open_all(source: Source, options: &TableOptions, line_break: &str) -> Result<Vec<(String, Self)>, Fault> {
         let (path, open) = (source.path().to_owned(), |source| Self::open_text(source, options));
-        let mut tables = match workbook::recognises(source.head()) {
-            true => workbook::open(source, options.sheet.as_deref(), line_break, open)?,
-            false => Vec::from_iter(open(source)?.map(|table| (String::new(), table))),
-        };
+        let mut tables = tables_in(source, options, line_break, open)?;
         for (sheet, table) in &mut tables {
             let (path, options) = (path.clone(), TableOptions { sheet: Some(sheet.clone()), ..options.clone() });
             // A pipe cannot be read a second time.
@@ -166,6 +163,19 @@ impl Table {
                 all.extend(converted?);
             }
         }
+    }
+}
+
+/// What `open` makes of a file's text, or of each sheet of a workbook, with that sheet's name.
+fn tables_in(
+    source: Source,
+    options: &TableOptions,
+    line_break: &str,
+    open: impl Fn(Source) -> Result<Option<Table>, Fault>,
+) -> Result<Vec<(String, Table)>, Fault> {
+    match workbook::recognises(source.head()) {
+        true => workbook::open(source, options.sheet.as_deref(), line_break, open),
+        false => Ok(Vec::from_iter(open(source)?.map(|table| (String::new(), table)))),
     }
 }
 
