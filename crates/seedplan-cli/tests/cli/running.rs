@@ -163,6 +163,7 @@ fn the_output_folder_is_input_with_verdicts_and_costs() {
         assert_eq!(folder[field], store[field], "{field}");
     }
     assert_eq!([&folder["executions"]["total"], &folder["executions"]["failed"]], [8, 3]);
+    assert_eq!(sandbox.json("import out")["added"], 0);
     let plan = sandbox.json("plan out --cost 1h --max-runs 1 --min-runs 1");
     assert!(["a/b", "=sum", "manifest.csv"].iter().all(|&test| each(&plan, "test").contains(&&test.into())), "{plan}");
 }

@@ -34,7 +34,10 @@ impl Row<'_> {
 
     /// Whether a stored run says nothing that this one contradicts.
     fn agrees_with(&self, stored: &Stored) -> bool {
-        let status = self.draft.has_status.then_some(self.draft.run.status);
+        let Draft { run, has_status, .. } = self.draft;
+        // The manifest of `run` lists a seed that passed without coverage as skipped.
+        let status =
+            Some(run.status).filter(|&status| *has_status && (status != Status::Skipped || run.seed.is_none()));
         status.zip(stored.status).is_none_or(|(a, b)| a == b)
             && self.cost.zip(stored.cost).is_none_or(|(a, b)| (a - b).abs() <= 1e-12 * a)
     }
