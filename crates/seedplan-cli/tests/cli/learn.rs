@@ -107,6 +107,14 @@ fn a_time_limit_gives_a_bound() {
 }
 
 #[test]
+fn a_blank_never_becomes_the_best_score() {
+    let sandbox = Sandbox::with(&[("own.csv", "test,chosen,Priority\na,1,1\nb,0,\nc,0,3\n")]);
+    for flag in ["--reverse priority", "--criteria reverse_priority"] {
+        sandbox.fails(2, &format!("learn own.csv {flag}"), &["`Priority` has blank cells"]);
+    }
+}
+
+#[test]
 fn bad_tables_are_refused_by_line_and_value() {
     for (table, parts) in [
         ("test,chosen,x\na,1,1\nb,maybe,2\n", ["t.csv:3", "`maybe`", "yes or no"]),

@@ -72,15 +72,15 @@ impl SourceArgs {
         let tables = read_choices(paths, &files.tables())?;
         files.note_left_out(&Default::default(), &mut notes);
         note_names(&mut notes, "not criteria, as they hold no numbers", &tables.text_columns);
-        if let Some(name) =
-            tables.with_blanks.iter().find(|name| self.reverse.iter().any(|one| one.eq_ignore_ascii_case(name)))
-        {
-            bail!("`{name}` has blank cells, and under --reverse their 0 would be the best score; fill them in");
+        let names = self.criteria_among(tables.choices.criteria().to_vec())?;
+        let choices = tables.choices.by_criteria(names)?;
+        let is_reversed = |name: &&String| choices.criteria().contains(&format!("{REVERSE}{name}"));
+        if let Some(name) = tables.with_blanks.iter().find(is_reversed) {
+            bail!("`{name}` has blank cells, whose 0 would be the best score in reverse; fill them in");
         }
         note_names(&mut notes, "took blank scores as 0 in", &tables.with_blanks);
-        let names = self.criteria_among(tables.choices.criteria().to_vec())?;
         let blank = Weighting { weights: Vec::new(), as_written: true, level_points: None };
-        Ok(Loaded { choices: tables.choices.by_criteria(names)?, blank, notes })
+        Ok(Loaded { choices, blank, notes })
     }
 
     fn load_history(&self) -> Result<Loaded> {
