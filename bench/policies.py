@@ -46,11 +46,15 @@ def savings(binary: Path, table: Path, arguments: argparse.Namespace) -> None:
     """The saving is what equal seeds would cost to cover as much, over the budget."""
     shares: dict[tuple[int, str, str], list[float]] = {}
     for pool in arguments.pools:
+        if arguments.shuffle:
+            pool.shuffle_points(np.random.default_rng(0))
+        if arguments.no_families:
+            pool.tests = [f"t{test}" for test in range(len(pool.tests))]
         urns = Urns(pool)
         pool.write_history(table, 0, np.full(len(pool.tests), urns.seeds))
         for flag, prices, budget in (each for each in pool.budgets(3, 10) if each[0][2:] in arguments.budget):
             limit = urns.equal_seeds(urns.static_limit(prices, budget)) * prices.sum() / budget
-            for history in (0, 3):
+            for history in arguments.history:
                 policies = ",".join(arguments.policy) if history else "learning"
                 options = ("--plan-from", history, "--policy", policies, "--trials", arguments.trials, "--jobs", 2)
                 line = f"{pool.name:9} {history} seeds {flag} {budget:<9} static limit {limit:.2f}x"
@@ -60,7 +64,7 @@ def savings(binary: Path, table: Path, arguments: argparse.Namespace) -> None:
                     line += f", {means['policy']} {saving:.2f}x"
                 print(line, flush=True)
     for (history, flag, policy), share in sorted(shares.items()):
-        print(f"{policy} from {history} seeds, {flag}: {np.exp(np.log(share).mean()):.0%} of the static limit")
+        print(f"{policy} from {history} seeds, {flag}: {np.exp(np.log(share).mean()):.1%} of the static limit")
 
 
 def flight(binary: Path, table: Path) -> None:
@@ -91,6 +95,9 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--policy", nargs="+", default=["learning"], help="the policies whose savings are measured")
     parser.add_argument("--budget", nargs="+", choices=("runs", "cost"), default=["runs", "cost"])
+    parser.add_argument("--history", nargs="+", type=int, default=[0, 3], help="past seeds of each test")
+    parser.add_argument("--shuffle", action="store_true", help="declare the points in a random order")
+    parser.add_argument("--no-families", action="store_true", help="give the tests names that have nothing in common")
     parser.add_argument("--trials", type=int, default=8)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -35,6 +35,9 @@ class Pool:
     def unpacked(self) -> NDArray[np.uint8]:
         return np.unpackbits(self.hits, axis=2, count=self.points)
 
+    def shuffle_points(self, random: np.random.Generator) -> None:
+        self.hits = np.packbits(self.unpacked()[:, :, random.permutation(self.points)], axis=2)
+
     def fresh(self, first: int, shown: int) -> Integers:
         """The seeds that a history does not hold."""
         return np.setdiff1d(np.arange(self.hits.shape[1]), np.arange(first, first + shown))

@@ -60,7 +60,7 @@ def main() -> None:
     options, random = arguments.parse_args(), np.random.default_rng(0)
     if options.shuffle:
         for pool in options.pools:
-            pool.hits = np.packbits(pool.unpacked()[:, :, random.permutation(pool.points)], axis=2)
+            pool.shuffle_points(random)
     print(f"{'history':>10}  {'':10}{'pooled':>8}{'raw':>8}{'limit':>8}{'error':>8}{'raw error':>11}")
     for history in options.history:
         rows: dict[tuple[int, str], list[list[float]]] = defaultdict(list)
