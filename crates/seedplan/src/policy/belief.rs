@@ -44,7 +44,7 @@ impl Belief {
         let posterior =
             |_| Posterior { left: model.group_weights.clone(), misses: vec![1.0; model.weights.len()], stale: false };
         Self {
-            covered: vec![false; model.points().last().map_or(0, |last| last.index() + 1)],
+            covered: vec![false; model.point_span()],
             open: model.weights.clone(),
             posterior: model.doubt.as_ref().map(posterior),
             pending: vec![0; model.tests()],

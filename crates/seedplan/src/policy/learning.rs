@@ -1,13 +1,14 @@
-//! The default policy: greedy on what the history's model and this regression's own finds say together.
+//! The default policy: greedy on the history's `backlog` and the `novelty` of each test together.
 //!
 //! `docs/policies.md` has the reasoning and the measurements.
 
 use super::Setup;
+use super::backlog::Backlog;
 use super::belief::Belief;
 use super::families::families;
 use super::ledger::Ledger;
 use super::novelty::{Finds, Novelty};
-use crate::{Id, PointId, kernel};
+use crate::{Id, Model, PointId};
 
 /// A test that has failed this often without ever giving coverage gets one trial run in a regression.
 const TRIAL_FAILURES: f64 = 3.0;
@@ -19,22 +20,21 @@ const TRIAL_SLOTS: f64 = 0.25;
 const SECOND_LOOK: u64 = 4;
 /// With less than this share of the budget left, a second look comes too late to pay.
 const LOOK_UNTIL: f64 = 0.5;
-/// The model's gain counts as this many runs for each that it was fitted to, since the count knows them too.
-const MODEL_TRUST: f64 = 0.5;
-/// One choice visits at most twice this many entries of the matrix: 1 to 2 ms.
-const CHOICE_WORK: u64 = 400_000;
+/// The rest of a regression counts as at most so many runs of every test, since it may end before its budget does.
+const MAX_HORIZON: f64 = 3.0;
+/// A point that no run has hit counts for more than a known one: other tests are less likely to cover it anyway.
+const UNSEEN_WORTH: f64 = 3.0;
+/// What a test took from the backlog counts for less than the history's rates, which know what is left of it.
+const TAKEN_WORTH: f64 = 0.5;
 
 #[derive(Clone)]
 pub(super) struct Learner {
     tests: Vec<Knowledge>,
-    /// `None` for a probability table, which is taken as exact.
+    backlog: Backlog,
+    /// `None` for a probability table, which has no runs to count.
     novelty: Option<Novelty>,
-    /// `None` when a run has ended since they were counted.
-    finds: Option<Finds>,
-    /// By test: what the model expected of it when that was last worked out.
-    gains: Vec<f64>,
-    /// The test whose gain has waited longest.
-    stalest: usize,
+    /// Of unseen points and of the backlog. `None` when a run has ended since they were counted.
+    finds: Option<(Finds, Vec<f64>)>,
 }
 
 /// How well a test is known.
@@ -50,34 +50,40 @@ struct Knowledge {
 }
 
 impl Learner {
-    pub fn new(&Setup { history, selection, .. }: &Setup, belief: &mut Belief) -> Self {
-        let (worth, matrix) = belief.worth_in_matrix();
-        let gains = matrix.map_tests(|test| matrix.gain(test, worth));
+    pub fn new(&Setup { history, selection, .. }: &Setup, model: &Model) -> Self {
+        let backlog = Backlog::new(model);
         let families = families(history.tests().iter().map(|(_, name)| name));
         let mut tests: Vec<_> = families.into_iter().map(|family| Knowledge { family, ..Default::default() }).collect();
         if let Some(rates) = history.probabilities() {
-            tests.iter_mut().zip(rates).for_each(|(test, _)| (test.reported, test.runs) = (true, f64::INFINITY));
-            return Self { tests, novelty: None, finds: None, gains, stalest: 0 };
+            for known in tests.iter_mut().take(rates.len()) {
+                (known.reported, known.past_runs, known.runs) = (true, f64::INFINITY, f64::INFINITY);
+            }
+            return Self { tests, backlog, novelty: None, finds: None };
         }
-        let mut learner = Self { novelty: Some(Novelty::new(tests.len())), tests, finds: None, gains, stalest: 0 };
-        learner.add_points(selection.weights());
+        let mut novelty = Novelty::new(tests.len());
+        novelty.add_points(selection.weights());
         for run in history.runs().iter().filter(|run| selection.is_sample(run)) {
-            learner.observe(run.test.index(), selection.coverage_of(run).map(|coverage| coverage.hits.iter()));
+            let known = &mut tests[run.test.index()];
+            (known.past_runs, known.runs) = (known.past_runs + 1.0, known.runs + 1.0);
+            if let Some(coverage) = selection.coverage_of(run) {
+                known.reported = true;
+                novelty.add_run(run.test.index(), coverage.hits.iter());
+            }
         }
-        learner.tests.iter_mut().for_each(|test| test.past_runs = test.runs);
-        learner.novelty.iter_mut().for_each(Novelty::begin);
-        learner
+        novelty.begin();
+        Self { tests, backlog, novelty: Some(novelty), finds: None }
     }
 
     pub fn add_points(&mut self, weights: &[f64]) {
         self.novelty.iter_mut().for_each(|novelty| novelty.add_points(weights));
     }
 
-    pub fn observe(&mut self, test: usize, hits: Option<impl Iterator<Item = PointId>>) {
+    pub fn observe(&mut self, model: &Model, test: usize, hits: Option<&[PointId]>) {
         self.tests[test].runs += 1.0;
         self.tests[test].reported |= hits.is_some();
-        if let (Some(novelty), Some(hits)) = (&mut self.novelty, hits) {
-            novelty.add_run(test, hits);
+        if let Some(hits) = hits {
+            self.novelty.iter_mut().for_each(|novelty| novelty.add_run(test, hits.iter().copied()));
+            self.backlog.add_run(model, test, self.tests[test].past_runs, hits);
             self.finds = None;
         }
     }
@@ -99,7 +105,7 @@ impl Learner {
         let owed = if left > LOOK_UNTIL { f64::from(1 + ledger.equal_share().ilog(SECOND_LOOK)) } else { 0.0 };
         let is_neglected = |known: &Knowledge| known.reported && families[known.family].0 < owed;
         ledger.least_run(|test| is_neglected(&self.tests[test])).or_else(|| {
-            let leader = self.most_promising(belief, ledger.appeal())?;
+            let leader = self.most_promising(belief, ledger)?;
             // A relative that has not run may be better still.
             trials.into_iter().find(|&test| self.tests[test].family == self.tests[leader].family).or(Some(leader))
         })
@@ -120,41 +126,24 @@ impl Learner {
         due
     }
 
-    /// The test with the most promise for its price. Where the matrix is too large to go through for every choice,
-    /// the stalest gains are worked out again, and then those of the leaders.
-    fn most_promising(&mut self, belief: &mut Belief, appeal: &[f64]) -> Option<usize> {
-        let Self { tests, novelty, finds, gains, stalest } = self;
-        let finds = novelty.as_mut().map(|novelty| &*finds.get_or_insert_with(|| novelty.count()));
+    /// The test with the most promise for its price.
+    fn most_promising(&mut self, belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
+        let Self { tests, backlog, novelty, finds } = self;
+        let Some(novelty) = novelty else {
+            return backlog.leader(belief.worth_in_matrix(), 0.0, ledger.appeal(), |_, gain| gain);
+        };
+        let horizon = ledger.seeds_left().min(MAX_HORIZON);
+        let (unseen, taken) = &*finds.get_or_insert_with(|| (novelty.count(), backlog.taken(horizon)));
         let pending: Vec<f64> = (0..tests.len()).map(|test| belief.pending(test) as f64).collect();
         let promise = |test: usize, gain: f64| {
-            let (Some(finds), &Knowledge { past_runs, runs, .. }) = (finds, &tests[test]) else { return gain };
-            // The model allows for runs in flight. The count takes them to have found nothing.
-            let (trust, counted) =
-                (MODEL_TRUST * past_runs, finds.weights[test] * runs / (runs + pending[test]).max(1.0));
-            let found = trust * gain + counted;
+            let Knowledge { past_runs, runs, .. } = tests[test];
+            // The history's rates allow for runs in flight. The counts take them to have found nothing.
+            let landed = if novelty.is_spent(test) { 0.0 } else { runs / (runs + pending[test]).max(1.0) };
+            let found = landed * unseen.weights[test];
             // One standard error more, so that a few unlucky runs do not end a test.
-            (found + (found * finds.dispersion).sqrt()) / (trust + runs).max(1.0)
+            let hoped = found + (found * unseen.dispersion).sqrt();
+            (past_runs * gain + TAKEN_WORTH * landed * taken[test] + UNSEEN_WORTH * hoped) / runs.max(1.0)
         };
-
-        let ((worth, matrix), count, mut work) = (belief.worth_in_matrix(), tests.len(), 0);
-        let mut fresh = vec![false; count];
-        for test in (*stalest..count).chain(0..*stalest).filter(|&test| appeal[test] > 0.0) {
-            if work > CHOICE_WORK {
-                *stalest = test;
-                break;
-            }
-            (gains[test], fresh[test]) = (matrix.gain(test, worth), true);
-            work += matrix.row_work(test);
-        }
-        let mut promises: Vec<f64> = (0..count).map(|test| promise(test, gains[test])).collect();
-        while work <= 2 * CHOICE_WORK {
-            let leader = kernel::highest_product(&promises, appeal).filter(|&leader| !fresh[leader]);
-            let Some(test) = leader else { break };
-            (gains[test], fresh[test]) = (matrix.gain(test, worth), true);
-            promises[test] = promise(test, gains[test]);
-            work += matrix.row_work(test) + count as u64;
-        }
-        promises.iter_mut().zip(fresh).filter(|(_, fresh)| !fresh).for_each(|(promise, _)| *promise = 0.0);
-        kernel::highest_product(&promises, appeal)
+        backlog.leader(belief.worth_in_matrix(), horizon, ledger.appeal(), promise)
     }
 }

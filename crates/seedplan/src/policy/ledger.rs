@@ -153,6 +153,14 @@ impl Ledger {
         used.into_iter().flatten().reduce(f64::max).map(|used| (1.0 - used).max(0.0))
     }
 
+    /// The runs of every test that the rest of the budget would buy. Without a budget there is no end to them.
+    pub fn seeds_left(&self) -> f64 {
+        let costs = || self.accounts.iter().zip(&self.costs).filter(|(test, _)| test.max > 0).map(|(_, cost)| cost);
+        let by_runs = self.runs.map(|runs| runs.saturating_sub(self.total) as f64 / costs().count() as f64);
+        let by_cost = self.cost.map(|cost| (cost - self.committed).max(0.0) / costs().sum::<f64>());
+        by_runs.into_iter().chain(by_cost).fold(f64::INFINITY, f64::min)
+    }
+
     /// The request for what is left of the budget.
     pub fn rest(&self) -> Request {
         Request {

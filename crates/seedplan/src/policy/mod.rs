@@ -1,9 +1,10 @@
 //! Chooses the runs of a regression one at a time, from what the finished ones covered (the paper's section 4).
 //!
 //! A [`Pilot`] keeps a `ledger` of the budget and a `belief` about what is left to cover, and asks its [`Policy`]:
-//! `learning` is the default, which also counts `novelty` and tries tests by `families`, and `paper` has the paper's.
-//! Nothing here does I/O, so a real regression and a simulated one are steered by the same code.
+//! `learning` is the default, which weighs a `backlog` and `novelty` and tries tests by `families`, and `paper` has the
+//! paper's. Nothing here does I/O, so a real regression and a simulated one are steered by the same code.
 
+mod backlog;
 mod belief;
 mod families;
 mod learning;
@@ -97,7 +98,7 @@ pub struct Setup<'a> {
     pub history: &'a History,
     /// What counts in it.
     pub selection: &'a Selection,
-    /// How rates are estimated from runs.
+    /// How rates are estimated from runs. [`Policy::Learning`] makes its own estimate.
     pub estimator: Estimator,
     /// The limits on runs and cost, of which both may be absent, each test's limits, and earlier plans.
     pub request: &'a Request,
@@ -153,14 +154,15 @@ impl Pilot {
         if policy.needs_history() && policy != Policy::Greedy && request.runs.is_none() && request.cost.is_none() {
             invalid!("the {name} policy plans ahead, so it needs a budget; give --runs or --cost");
         }
+        let estimator = if policy == Policy::Learning { Estimator::Raw } else { setup.estimator };
         let model = match has_rates && policy != Policy::Equal {
-            true => estimate(history, selection, setup.estimator)?,
+            true => estimate(history, selection, estimator)?,
             false => Model::from_lists(&vec![RateList::default(); history.tests().len()], &history.costs(), &[])?,
         };
         plan::check(&model, request)?;
-        let (ledger, mut belief) = (Ledger::new(history, request), Belief::new(model));
+        let (ledger, belief) = (Ledger::new(history, request), Belief::new(model));
         let chooser = match policy {
-            Policy::Learning => Chooser::Learner(Box::new(Learner::new(setup, &mut belief))),
+            Policy::Learning => Chooser::Learner(Box::new(Learner::new(setup, belief.model()))),
             Policy::Equal => Chooser::InTurn,
             _ => Chooser::Follower(Follower::new(policy, belief.model(), request)?),
         };
@@ -234,7 +236,7 @@ impl Pilot {
 
     fn read(&mut self, test: usize, hits: Option<&[PointId]>) {
         match &mut self.chooser {
-            Chooser::Learner(learner) => learner.observe(test, hits.map(|hits| hits.iter().copied())),
+            Chooser::Learner(learner) => learner.observe(self.belief.model(), test, hits),
             Chooser::Follower(follower) => follower.drop_plan(),
             Chooser::InTurn => {}
         }

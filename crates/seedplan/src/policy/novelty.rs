@@ -1,13 +1,15 @@
-//! How fast each test finds points that this regression has not covered, counted without a model.
+//! How fast each test finds points that no run has hit, counted without a model.
 //!
 //! Good and Turing: a test's next run finds about as many as a past run had to itself. That count is small and noisy for
 //! one test, so only its total is taken as it is. Tests share the total by votes, which their hits on rare points cast.
 
-use crate::kernel::mix;
+use crate::kernel::{self, mix};
 use crate::{Id, PointId};
 
 /// A point with more hits than this is not rare.
-const RARE_HITS: usize = 6;
+const RARE_HITS: usize = 10;
+/// A hit of the history covers nothing, so it takes only this share as much from the vote of another.
+const PAST_HIT: f64 = 0.3;
 /// How many rare points on each side make up a point's surroundings.
 const SURROUNDINGS: usize = 10;
 
@@ -21,7 +23,7 @@ pub(super) struct Novelty {
     rare: Vec<PointId>,
     /// By run with coverage: its test.
     runs: Vec<usize>,
-    /// The first so many runs are the history's, which cover nothing.
+    /// The first so many runs are the history's.
     past_runs: u32,
     /// By test.
     varieties: Vec<Variety>,
@@ -81,74 +83,50 @@ impl Novelty {
         };
     }
 
-    /// Takes the runs so far as the history. A model knows its common points well, so their hits are counted afresh.
+    /// Takes the runs so far as the history.
     pub fn begin(&mut self) {
         self.past_runs = self.runs.len() as u32;
-        self.hits.iter_mut().filter(|hits| hits.count.index() > RARE_HITS).for_each(|hits| *hits = Hits::default());
+    }
+
+    /// Whether a test's runs are all alike, so that it has nothing left to find.
+    pub fn is_spent(&self, test: usize) -> bool {
+        matches!(self.varieties[test], Variety::Repeats(_))
     }
 
     pub fn count(&mut self) -> Finds {
-        let Self { weights, hits, rare, runs, past_runs, varieties } = self;
-        rare.retain(|point| hits[point.index()].count.index() <= RARE_HITS);
+        self.rare.retain(|point| self.hits[point.index()].count.index() <= RARE_HITS);
+        let Self { hits, rare, .. } = &*self;
         let mut unhit_before = vec![0; rare.len() + 1];
         for (place, point) in rare.iter().enumerate() {
             unhit_before[place + 1] = unhit_before[place] + u32::from(hits[point.index()].count == 0);
         }
-        // A hit votes less with each other run that has covered its point. Only without any is it a find.
-        let says: [f64; RARE_HITS + 1] = std::array::from_fn(|others| ((1 + others) as f64).powi(-2));
-        let (mut ballots, mut end) = (vec![Ballot::default(); runs.len()], 0_usize);
+        let (mut votes, mut end) = (vec![0.0; self.varieties.len()], 0_usize);
+        let (mut found, mut squares) = (0.0, 0.0);
         // Neighbours that the same runs hit have one cause, and so say less than their number.
         for event in rare.chunk_by(|a, b| hits[a.index()] == hits[b.index()]) {
             let around = [end.saturating_sub(SURROUNDINGS), rare.len().min(end + event.len() + SURROUNDINGS)];
             end += event.len();
             let Hits { count: count @ 1.., runs } = &hits[event[0].index()] else { continue };
-            let (runs, weight) =
-                (&runs[..count.index()], event.iter().map(|point| weights[point.index()]).sum::<f64>());
+            let weight: f64 = event.iter().map(|point| self.weights[point.index()]).sum();
             // A find among points never hit stands for more like it than one among covered points.
             let emptiness = f64::from(1 + unhit_before[around[1]] - unhit_before[around[0]]);
             let strength = weight * (emptiness / event.len() as f64).sqrt();
-            let covering = runs.iter().filter(|&run| run >= past_runs).count();
-            for run in runs {
-                let others = covering - usize::from(run >= past_runs);
-                let vote = strength * says[others];
-                ballots[run.index()].add(Ballot {
-                    found: weight * f64::from(others == 0),
-                    votes: vote,
-                    squares: vote * vote,
-                });
+            // A hit votes less with each other run that hit its point. Only without any is it a find.
+            let runs = &runs[..count.index()];
+            let (past, own) = runs.split_at(runs.partition_point(|&run| run < self.past_runs));
+            let crowd = own.len() as f64 + PAST_HIT * past.len() as f64;
+            for (voters, others) in [(past, crowd - PAST_HIT), (own, crowd - 1.0)] {
+                let vote = strength / (1.0 + others).powi(2);
+                for test in voters.iter().map(|run| self.runs[run.index()]).filter(|&test| !self.is_spent(test)) {
+                    votes[test] += vote;
+                    (found, squares) = (found + weight * f64::from(*count == 1), squares + vote * vote);
+                }
             }
         }
-
-        let (mut votes, mut all) = (vec![0.0; varieties.len()], Ballot::default());
-        // A test whose runs are all alike has nothing left to find.
-        for (&test, ballot) in
-            runs.iter().zip(ballots).filter(|&(&test, _)| !matches!(varieties[test], Variety::Repeats(_)))
-        {
-            votes[test] += ballot.votes;
-            all.add(ballot);
-        }
-        let per_vote = |amount: f64| if all.votes > 0.0 { amount / all.votes } else { 0.0 };
-        votes.iter_mut().for_each(|votes| *votes *= per_vote(all.found));
-        Finds { weights: votes, dispersion: per_vote(all.squares) * per_vote(all.found) }
-    }
-}
-
-/// Sums over some hits.
-#[derive(Clone, Copy, Default)]
-struct Ballot {
-    /// The weight of the points that no other run of this regression has covered.
-    found: f64,
-    votes: f64,
-    squares: f64,
-}
-
-impl Ballot {
-    fn add(&mut self, more: Self) {
-        *self = Self {
-            found: self.found + more.found,
-            votes: self.votes + more.votes,
-            squares: self.squares + more.squares,
-        };
+        let all = kernel::total(&votes);
+        let per_vote = |amount: f64| if all > 0.0 { amount / all } else { 0.0 };
+        votes.iter_mut().for_each(|votes| *votes *= per_vote(found));
+        Finds { weights: votes, dispersion: per_vote(squares) * per_vote(found) }
     }
 }
 
@@ -156,22 +134,19 @@ impl Ballot {
 mod tests {
     use super::*;
 
-    fn finds(past: &[(usize, &[usize])], own: &[(usize, &[usize])]) -> Vec<f64> {
+    fn finds(runs: &[(usize, &[usize])]) -> Vec<f64> {
         let mut novelty = Novelty::new(2);
         novelty.add_points(&[1.0, 1.0, 3.0, 0.0]);
-        past.iter().for_each(|(test, hits)| novelty.add_run(*test, hits.iter().map(|&point| PointId::at(point))));
-        novelty.begin();
-        own.iter().for_each(|(test, hits)| novelty.add_run(*test, hits.iter().map(|&point| PointId::at(point))));
+        runs.iter().for_each(|(test, hits)| novelty.add_run(*test, hits.iter().map(|&point| PointId::at(point))));
         novelty.count().weights.iter().map(|weight| (weight * 1e9).round() / 1e9).collect()
     }
 
     #[test]
-    fn the_total_is_what_runs_had_to_themselves() {
-        assert_eq!(finds(&[], &[(0, &[0, 3]), (1, &[2])]), [1.0, 3.0]);
-        assert_eq!(finds(&[], &[(0, &[0]), (1, &[0])]), [0.0, 0.0]);
-        // The history covers nothing, so both of its hits are finds until a run of this regression comes.
-        assert_eq!(finds(&[(0, &[0]), (1, &[0])], &[]), [1.0, 1.0]);
-        assert_eq!(finds(&[(0, &[0])], &[(1, &[0])]), [0.2, 0.8]);
-        assert_eq!(finds(&[(1, &[2])], &[(0, &[0]), (1, &[2])]), [1.0, 0.0]);
+    fn tests_share_what_runs_had_to_themselves() {
+        assert_eq!(finds(&[(0, &[0, 3]), (1, &[2])]), [1.0, 3.0]);
+        assert_eq!(finds(&[(0, &[0]), (1, &[0])]), [0.0, 0.0]);
+        // One vote for the find, and a quarter of its weight for each hit on the shared point.
+        assert_eq!(finds(&[(0, &[0, 2]), (1, &[2])]), [0.7, 0.3]);
+        assert_eq!(finds(&[(0, &[0]), (0, &[0]), (1, &[2])]), [0.0, 3.0]);
     }
 }

@@ -149,6 +149,38 @@ fn a_directed_test_runs_once_and_a_broken_one_is_tried_again() {
     assert_eq!([0, 1, 2].map(|test| count(&order, test)), [1, 18, 1], "{order:?}");
 }
 
+/// Ten runs of each test, which hit these points every time and one more point each.
+fn steady_history(tests: &[(&str, std::ops::Range<usize>)]) -> History {
+    let mut table = String::from("test,seed,point\n");
+    for ((test, points), seed) in tests.iter().flat_map(|test| (0..10).map(move |seed| (test, seed))) {
+        points.clone().for_each(|point| table += &format!("{test},{seed},p{point}\n"));
+        table += &format!("{test},{seed},{test}{}\n", seed / 2);
+    }
+    history_of(&table)
+}
+
+#[test]
+fn points_that_many_tests_hit_wait_while_much_budget_is_left() {
+    let history = steady_history(&[("a", 0..30), ("b", 0..30), ("c", 0..30), ("lone", 30..50)]);
+    let first = |budget| pilot(&history, Policy::Learning, &runs(budget), None).unwrap().choose().unwrap().index();
+    assert_eq!([first(1), first(40)], [0, 3]);
+}
+
+#[test]
+fn a_history_that_no_longer_holds_is_left_behind() {
+    let table = history_of("test,a,b,c\nchanged,1,0.9,0\nrich,0,0,0.01\n");
+    for history in [steady_history(&[("changed", 0..20), ("rich", 20..21)]), table] {
+        let mut pilot = pilot(&history, Policy::Learning, &runs(200), None).unwrap();
+        let mut next = history.points().len();
+        pilot.add_points(&[1.0; 200]);
+        let order = drive(&mut pilot, |test| {
+            next += test;
+            (None, Some((next - test..next).collect()))
+        });
+        assert!(count(&order, 0) <= 20, "{order:?}");
+    }
+}
+
 #[test]
 fn a_trial_that_hangs_leaves_the_other_slots_free() {
     let (mut pilot, mut next) = (pilot(&no_history(2), Policy::Learning, &runs(20), None).unwrap(), 0);
