@@ -69,7 +69,7 @@ def policies(setting: Setting) -> Table:
         flags = ("--runs", 2_000, "--jobs", 100, "--policy", "learning", "--trials", 1)
         means = setting.seedplan("simulate", table, *flags).answer["policies"][0]
         job = f"Choosing a run with `learning` from {source}, 1,000 tests × 100,000 points"
-        yield [f"{job}: mean, with the first fit", duration(means["seconds"] / means["runs"]), "", ""]
+        yield [f"{job}: mean, with start-up", duration(means["seconds"] / means["runs"]), "", ""]
         yield [f"{job}: slowest", duration(setting.library_seconds("choices", table, 1_000)), "", ""]
 
 
