@@ -14,6 +14,10 @@ const TOLERANCE: f64 = 1e-9;
 const NEWTON_STEPS: usize = 40;
 /// How many cheaper budgets are tried once one is enough. Runs are always searched to the end.
 const COST_REFINEMENTS: usize = 10;
+/// No cheaper cost is tried once it could close only this share of the gap.
+const WORTH_CLOSING: f64 = 0.02;
+/// The most that a leap adds to a budget, as a share of it.
+const MAX_LEAP: f64 = 0.125;
 
 /// The search for the least budget at which at most `allowed` weight is missed.
 struct Search<'a> {
@@ -23,6 +27,15 @@ struct Search<'a> {
     /// The budget of the least plan, and the most that the request allows.
     least: f64,
     most: f64,
+}
+
+/// What fractional runs need.
+struct Lead {
+    /// No plan that costs less is enough.
+    proven: f64,
+    budget: f64,
+    /// The weight that one more unit of that budget covers.
+    rate: f64,
 }
 
 pub(super) fn reach(model: &Model, request: &Request, share: f64, watch: &Watch) -> Result<Plan> {
@@ -81,13 +94,12 @@ impl Search<'_> {
         paid.reduce(f64::min).filter(|_| self.request.currency == Currency::Cost).unwrap_or(1.0)
     }
 
-    /// A budget below which no plan is enough, and the budget that fractional runs need.
-    ///
     /// The multiplier of a relaxation bounds what any other budget can do, so each Newton step proves something.
-    fn relaxed_budget(&self) -> Result<(f64, f64)> {
-        let (mut proven, mut budget) = (self.least, (self.least + self.grain()).min(self.most));
+    fn lead(&self) -> Result<Lead> {
+        let budget = (self.least + self.grain()).min(self.most);
+        let mut lead = Lead { proven: self.least, budget, rate: 0.0 };
         for _ in 0..NEWTON_STEPS {
-            let problem = self.problem(budget)?;
+            let problem = self.problem(lead.budget)?;
             let region = Region::new(&problem);
             let relaxed = best::relaxed_in(&problem, &region);
             let (limit, rate) = match self.request.currency {
@@ -97,14 +109,15 @@ impl Search<'_> {
             if rate <= 0.0 {
                 break;
             }
-            proven = proven.max(limit + (relaxed.floor - problem.slack - self.allowed) / rate);
-            let next =
+            let proven = lead.proven.max(limit + (relaxed.floor - problem.slack - self.allowed) / rate);
+            let budget =
                 (limit + relaxed.missed * (relaxed.missed / self.allowed).ln() / rate).max(proven).min(self.most);
-            if (next - std::mem::replace(&mut budget, next)).abs() <= 1e-5 * next {
+            let before = std::mem::replace(&mut lead, Lead { proven, budget, rate });
+            if (budget - before.budget).abs() <= 1e-5 * budget {
                 break;
             }
         }
-        Ok((proven, budget))
+        Ok(lead)
     }
 
     /// Free tests were given all the runs that could help. This lowers them together to what the goal needs.
@@ -134,15 +147,17 @@ impl Search<'_> {
         let in_runs = currency == Currency::Runs;
         let whole = |budget: f64| if in_runs { (budget - 1e-6).ceil().max(0.0) } else { budget };
         let above = |budget: f64| if in_runs { budget + 1.0 } else { budget };
-        let (proven, guess) = self.relaxed_budget()?;
-        let mut proven = whole(proven);
-        let (mut failed, mut budget, mut stride) = (proven, whole(guess).max(proven), grain.max(1e-4 * guess));
+        let lead = self.lead()?;
+        let mut proven = whole(lead.proven);
+        let (mut failed, mut budget) = (proven, whole(lead.budget).max(proven));
+        let mut stride = grain.max(1e-4 * lead.budget);
         let (mut best, mut refinements) = (None::<(f64, Vec<u64>)>, 0);
         loop {
             budget = budget.min(self.most);
             let problem = Problem { enough: Some(self.allowed), ..self.problem(budget)? };
             let (runs, floor) = self.request.algorithm.solve(&problem, watch);
-            if self.model.missed(&runs) <= self.allowed {
+            let short = self.model.missed(&runs) - self.allowed;
+            if short <= 0.0 {
                 best = Some((currency.price(self.model, &runs), runs));
             } else {
                 failed = above(budget);
@@ -154,12 +169,15 @@ impl Search<'_> {
                 if budget >= self.most {
                     return Ok(None);
                 }
-                (budget, stride) = (whole(budget + stride), 2.0 * stride);
+                // Whole runs need more than fractional ones, but gain about as fast.
+                let leap = (short / lead.rate).min(MAX_LEAP * budget);
+                (budget, stride) = (whole(budget + leap.max(stride)), (2.0 * stride).max(WORTH_CLOSING * leap));
                 continue;
             };
             refinements += usize::from(!in_runs);
             let just_below = if in_runs { price - 1.0 } else { price * (1.0 - 1e-9) };
-            if just_below < failed || just_below <= 0.0 && !in_runs || refinements > COST_REFINEMENTS {
+            let is_close = just_below <= 0.0 || price - failed < WORTH_CLOSING * (price - proven);
+            if just_below < failed || is_close && !in_runs || refinements > COST_REFINEMENTS {
                 let runs = self.without_idle_runs(&self.best_for_its_price(runs, watch));
                 return Ok(Some(Plan::cheapest(self.model, runs, currency, proven)));
             }
