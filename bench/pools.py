@@ -62,8 +62,8 @@ class Pool:
         return np.array([runs.get(test, 0) for test in self.tests])
 
 
-def ask(binary: Path, *arguments: object) -> Any:
-    words = [str(word) for word in (binary, *arguments, "--json")]
+def ask(binary: Path, command: str, *arguments: object) -> Any:
+    words = [str(word) for word in (binary, command, "--json", *arguments)]
     return json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
 
 
