@@ -20,10 +20,10 @@ REPLAY = '(cat "$0/header"; dd if="$0/$1" bs=$4 skip=$(($2 % $5)) count=1 status
 
 
 def write_rows(pool: Pool, folder: Path) -> None:
-    (folder / "header").write_text("test," + ",".join(f"p{point}" for point in range(pool.points)) + "\n")
+    (folder / "header").write_text("test,seed," + ",".join(f"p{point}" for point in range(pool.points)) + "\n")
     for test, hits in enumerate(pool.unpacked()):
-        cells = np.full((len(hits), pool.points + 1, 2), ord(","), np.uint8)
-        cells[:, 0, 0], cells[:, 1:, 0], cells[:, -1, 1] = ord("t"), hits + ord("0"), ord("\n")
+        cells = np.full((len(hits), pool.points + 2, 2), ord(","), np.uint8)
+        cells[:, :2, 0], cells[:, 2:, 0], cells[:, -1, 1] = ord("1"), hits + ord("0"), ord("\n")
         (folder / str(test)).write_bytes(cells.tobytes())
 
 
@@ -42,7 +42,7 @@ def nights(binary: Path, pool: Pool, rows: Path, budget: int, trial: int) -> lis
                 (design / name).symlink_to(rows / source)
             with tempfile.TemporaryDirectory() as out:
                 flags = ("--tests", folder / "tests.txt", "--store", folder / "store.db", "--out", out, "--jobs", 1)
-                shape = (2 * (pool.points + 1), pool.hits.shape[1])
+                shape = (2 * (pool.points + 2), pool.hits.shape[1])
                 command = ("sh", "-c", REPLAY, design, "{test}", "{seed}", "{dir}", *shape)
                 seed = 100 * trial + night
                 covered.append(ask(binary, "run", *flags, "--runs", budget, "--seed", seed, "--", *command)["covered"])
