@@ -59,6 +59,8 @@ pub struct Input {
     pub notes: Notes,
     /// The plans and test lists that have been read, with their imports.
     pub plan_files: Vec<PathBuf>,
+    /// Whether the history is the store's alone.
+    is_store: bool,
     tables: TableOptions,
     tests_root: Option<PathBuf>,
 }
@@ -106,7 +108,16 @@ impl InputArgs {
         };
         let selection = Selection::new(&history, &filter)?;
         let (tables, tests_root) = (self.files.tables(), self.tests_root.clone());
-        let mut input = Input { history, filter, selection, notes, plan_files: Vec::new(), tables, tests_root };
+        let mut input = Input {
+            history,
+            filter,
+            selection,
+            notes,
+            plan_files: Vec::new(),
+            is_store: self.inputs.is_empty(),
+            tables,
+            tests_root,
+        };
         input.note_what_counts();
         Ok(input)
     }
@@ -165,7 +176,7 @@ impl Input {
         if let Some(Run { test, seed: Some(seed), .. }) = history.runs().iter().find(bare) {
             let results = counted(history.runs().iter().filter(bare).count(), "result");
             notes.add(format!(
-                "no coverage has the test and seed of {results}, such as {} {seed}",
+                "found no coverage for {results}, such as {} {seed}; if some was written, make its test and seed agree",
                 &history.tests()[*test]
             ));
         }
@@ -226,9 +237,10 @@ impl Input {
         if let Some((_, known)) = self.history.tests().iter().next()
             && !names.iter().any(|test| self.history.tests().find(test).is_some())
         {
+            let (source, other) = if self.is_store { ("store", ", or give another --store") } else { ("input", "") };
             let path = path.display();
             bail!(
-                "{path} names no test of the input: it has `{first}` where the input has `{known}`; make the names agree"
+                "{path} names no test of the {source}: it has `{first}` where the {source} has `{known}`; make the names agree{other}"
             );
         }
         Ok(names.iter().map(|test| self.history.add_test(test)).collect())

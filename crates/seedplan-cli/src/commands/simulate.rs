@@ -127,6 +127,9 @@ pub fn run(args: &Args) -> Result<()> {
             chances: selection.points().ones().map(|point| outcome.chances[point]).collect(),
         });
     }
+    if results.iter().all(|means| means.runs == 0.0) {
+        input.notes.add("no run fits the budget and the limits; raise them".into());
+    }
     if !ran_out.is_empty() {
         input.notes.add(format!(
             "some tests used up their recorded runs under {}, which fresh seeds would not; give more runs, or a smaller budget",
@@ -205,8 +208,8 @@ impl Simulation<'_> {
     /// A line that names the policies which luck alone may have put behind the best.
     fn close_to(&self, best: &Means) -> String {
         let is_close = |means: &&Means| {
-            let error = best.standard_error.zip(means.standard_error).map_or(0.0, |(ours, theirs)| ours.hypot(theirs));
-            means.policy != best.policy && best.covered - means.covered <= 2.0 * error
+            let error = best.standard_error.zip(means.standard_error).map(|(ours, theirs)| ours.hypot(theirs));
+            means.policy != best.policy && error.is_some_and(|error| best.covered - means.covered <= 2.0 * error)
         };
         let close: Vec<_> = self.policies.iter().filter(is_close).map(|means| means.policy).collect();
         if close.is_empty() {

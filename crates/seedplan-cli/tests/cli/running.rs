@@ -22,6 +22,8 @@ stubborn) trap '' TERM; sleep 600 & echo $! >>sleepers; wait ;;
 litter) sleep 600 & echo $! >>sleepers ;;
 gated) if [ "$(wc -l <started)" -gt 4 ]; then echo $$ >>sleepers; until [ -e open ]; do sleep 0.1; done; fi ;;
 silent) exit ;;
+rates) printf 'test,common\nrates,1\n' >"$3/coverage.csv"; exit ;;
+perf) printf 'test,cycles\nperf,100\n' >"$3/perf.csv" ;;
 cut) : >"$3/coverage.dat"; exit ;;
 junit) echo '<testsuite><testcase name="t"><failure/></testcase></testsuite>' >"$3/results.xml" ;;
 esac
@@ -156,7 +158,7 @@ fn every_way_to_go_wrong_is_recorded_as_that() {
 
 #[test]
 fn the_output_folder_is_input_with_verdicts_and_costs() {
-    let sandbox = with_tests("a a/b =sum manifest.csv fail failcut crash silent");
+    let sandbox = with_tests("perf a/b =sum manifest.csv fail failcut crash silent");
     run(&sandbox, 1, "--runs 8 --max-runs 1 --out out");
     let [folder, store] = ["summary out", "summary"].map(|line| sandbox.json(line));
     for field in ["runs", "covered", "cost_unit"] {
@@ -166,6 +168,45 @@ fn the_output_folder_is_input_with_verdicts_and_costs() {
     assert_eq!(sandbox.json("import out")["added"], 0);
     let plan = sandbox.json("plan out --cost 1h --max-runs 1 --min-runs 1");
     assert!(["a/b", "=sum", "manifest.csv"].iter().all(|&test| each(&plan, "test").contains(&&test.into())), "{plan}");
+}
+
+#[test]
+fn a_table_that_is_no_run_says_so() {
+    let answer = run(&with_tests("rates"), 2, "--runs 1");
+    assert!(results(&answer, "detail")[0].contains("add a `seed` column"), "{answer}");
+}
+
+#[test]
+fn points_that_the_design_lost_do_not_count() {
+    let sandbox = with_tests("a");
+    // `idle` has the same old design as `a`, and `other` has one of its own: at first with `renamed`.
+    sandbox.write("old.csv", "test,seed,common,renamed,apart\na,1,1,0,\nidle,1,0,1,\nother,1,,0,1\n");
+    assert_eq!(run(&sandbox, 0, "old.csv --runs 1")["points"], 10);
+    sandbox.write("old.csv", "test,seed,common,renamed,apart\na,1,1,0,\nidle,1,0,1,\nother,1,0,,1\n");
+    let answer = run(&sandbox, 0, "old.csv --runs 1");
+    assert!(answer["points"] == 9 && has_note(&answer, "left out 1 of the history's points"), "{answer}");
+}
+
+#[test]
+fn a_run_that_the_deadline_ends_is_named() {
+    let output = with_tests("hang").command(&format!("run --tests tests.txt --deadline 1s -j1 {COMMAND}")).output();
+    let text = String::from_utf8(output.unwrap().stdout).unwrap();
+    assert!(text.contains("1 cancelled") && text.contains("--timeout ends runs that hang:\n  hang seed"), "{text}");
+}
+
+#[test]
+fn resuming_never_stores_a_run_twice() {
+    let sandbox = with_tests("a");
+    let answer = run(&sandbox, 0, "--runs 3 --out out");
+    let (file, manifest) =
+        (format!("out/a/{}/coverage.csv", results(&answer, "seed")[1]), sandbox.read("out/manifest.csv"));
+    std::fs::remove_file(sandbox.path(&file)).unwrap();
+    let refused = sandbox.command(&format!("run --runs 4 --out out --resume {COMMAND}")).output().unwrap();
+    assert!(String::from_utf8(refused.stderr).unwrap().contains("no longer holds its coverage"));
+    assert_eq!((refused.status.code(), stored(&sandbox), sandbox.read("out/manifest.csv")), (Some(2), 3, manifest));
+    sandbox.write(&file, "point,count\ncommon,9\nnever,0\n");
+    run(&sandbox, 0, "--runs 4 --out out --resume");
+    assert_eq!(stored(&sandbox), 4);
 }
 
 #[test]
@@ -237,8 +278,10 @@ fn each_rule_stops_and_says_so() {
     assert_eq!(stopped("a", 0, "--runs 50 --coverage 100 --exclude never --exclude p?"), ("coverage".into(), 1));
     assert_eq!(stopped("a", 3, "--runs 3 --coverage 100"), ("runs".into(), 3));
     assert_eq!(stopped("a", 0, "--plateau 4 --include common"), ("plateau".into(), 5));
+    assert_eq!(stopped("a b c d e f", 0, "--plateau 2 --include common --policy equal"), ("plateau".into(), 8));
+    assert_eq!(stopped("a", 2, "--runs 2 --include nothing*"), ("runs".into(), 2));
     assert_eq!(stopped("fail", 1, "--runs 50 --fail-fast"), ("failure".into(), 1));
-    assert_eq!(stopped("hang", 0, "--runs 50 --deadline 1s"), ("deadline".into(), 0));
+    assert_eq!(stopped("hang", 2, "--runs 50 --deadline 1s"), ("deadline".into(), 0));
     assert_eq!(stopped("a", 0, "--deadline 2s").0, "deadline");
 }
 

@@ -131,10 +131,10 @@ impl Builder {
             let located = |fault: Fault| fault.in_file(&path);
             for record in contents.runs {
                 if record.label.test.is_some() {
-                    let label = record.label.clone().or(&Label { cost: None, ..place.clone() });
+                    let label = record.label.clone().priced_as(place).or(&Label { cost: None, ..place.clone() });
                     self.add_run(label, &[(mapping.clone(), record)], Vec::new(), written).map_err(located)?;
                 } else {
-                    label = label.or(&record.label);
+                    label = label.or(&record.label.clone().priced_as(place));
                     parts.push((mapping.clone(), record));
                     paths.push(path.clone());
                 }
@@ -143,7 +143,7 @@ impl Builder {
                 self.add_rates(row, &mapping).map_err(located)?;
             }
             for result in contents.results {
-                self.add_result(result.or(place), written).map_err(located)?;
+                self.add_result(result.priced_as(place).or(place), written).map_err(located)?;
             }
         }
         paths.dedup();

@@ -104,6 +104,12 @@ pub(crate) struct Label {
 }
 
 impl Label {
+    /// Drops a cost that its `place` overrules: by one in another unit, or by saying that the run does not count.
+    pub fn priced_as(self, place: &Self) -> Self {
+        let fits = |cost: &Cost| place.cost.is_none_or(|stated| cost.converted(stated.unit).is_some());
+        Self { cost: self.cost.filter(|cost| fits(cost) && place.status != Some(Status::Skipped)), ..self }
+    }
+
     /// Takes from `other` what this label lacks.
     pub fn or(self, other: &Self) -> Self {
         Self {

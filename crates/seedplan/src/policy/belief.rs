@@ -18,6 +18,8 @@ pub(super) struct Belief {
     model: Arc<Model>,
     /// By point of the model: whether it was hit since the model was made.
     covered: Vec<bool>,
+    /// By point of the model: whether the design no longer has it.
+    gone: Vec<bool>,
     /// By column: the weight of its points that no finished run hit.
     open: Vec<f64>,
     /// `None` where the rates are taken as true.
@@ -45,6 +47,7 @@ impl Belief {
             |_| Posterior { left: model.group_weights.clone(), misses: vec![1.0; model.weights.len()], stale: false };
         Self {
             covered: vec![false; model.point_span()],
+            gone: vec![false; model.point_span()],
             open: model.weights.clone(),
             posterior: model.doubt.as_ref().map(posterior),
             pending: vec![0; model.tests()],
@@ -78,25 +81,49 @@ impl Belief {
     pub fn land(&mut self, test: usize, hits: Option<&[PointId]>) {
         let landed = self.pending[test].min(1);
         (self.pending[test], self.all_pending) = (self.pending[test] - landed, self.all_pending - landed);
-        let (Some(hits), model) = (hits, &*self.model) else { return };
-        let take = |left: &mut f64, weight: f64, whole: f64| {
-            *left = if *left - weight > ROUNDING * whole { *left - weight } else { 0.0 };
-        };
-        let is_new =
-            |point: &&PointId| self.covered.get_mut(point.index()).is_some_and(|seen| !std::mem::replace(seen, true));
-        for (group, weight) in hits.iter().filter(is_new).filter_map(|&point| model.membership(point)) {
-            match &mut self.posterior {
-                Some(posterior) => take(&mut posterior.left[group], weight, model.group_weights[group]),
-                None => model.mixtures[group].iter().for_each(|&(column, share)| {
-                    take(&mut self.open[column.index()], weight * share, model.weights[column.index()]);
-                }),
+        let Some(hits) = hits else { return };
+        for &point in hits {
+            let is_new = self.covered.get_mut(point.index()).is_some_and(|seen| !std::mem::replace(seen, true));
+            if is_new && !self.gone[point.index()] {
+                self.take(point, 1.0);
             }
         }
         if let Some(Posterior { misses, stale, .. }) = &mut self.posterior {
-            for row in [model.matrix.rates(test), model.matrix.certain(test)] {
+            for row in [self.model.matrix.rates(test), self.model.matrix.certain(test)] {
                 row.update(misses, |rate, miss| miss * (1.0 - rate));
             }
             *stale = true;
+        }
+    }
+
+    pub fn set_gone(&mut self, point: PointId, is_gone: bool) {
+        let is_news = self.gone.get_mut(point.index()).is_some_and(|was| std::mem::replace(was, is_gone) != is_gone);
+        if is_news && !self.covered[point.index()] {
+            self.take(point, if is_gone { 1.0 } else { -1.0 });
+        }
+    }
+
+    /// Whether a point counts in the model, and is not gone.
+    pub fn knows(&self, point: PointId) -> bool {
+        self.model.membership(point).is_some_and(|(_, weight)| weight > 0.0 && !self.gone[point.index()])
+    }
+
+    /// Takes so many times a point's weight from what is left.
+    #[inline]
+    fn take(&mut self, point: PointId, times: f64) {
+        let (Some((group, weight)), model) = (self.model.membership(point), &*self.model) else { return };
+        let take = |left: &mut f64, share: f64, whole: f64| {
+            let rest = *left - times * weight * share;
+            *left = if rest > ROUNDING * whole { rest } else { 0.0 };
+        };
+        match &mut self.posterior {
+            Some(Posterior { left, stale, .. }) => {
+                take(&mut left[group], 1.0, model.group_weights[group]);
+                *stale = true;
+            }
+            None => model.mixtures[group].iter().for_each(|&(column, share)| {
+                take(&mut self.open[column.index()], share, model.weights[column.index()]);
+            }),
         }
     }
 

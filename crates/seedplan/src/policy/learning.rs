@@ -6,19 +6,23 @@ use super::Setup;
 use super::backlog::Backlog;
 use super::belief::Belief;
 use super::families::families;
+use super::knowledge::Knowledge;
 use super::ledger::Ledger;
 use super::novelty::{Finds, Novelty};
+use super::past::Past;
 use crate::{Id, Model, PointId};
 
-/// A test that has failed this often without ever giving coverage gets one trial run in a regression.
-const TRIAL_FAILURES: f64 = 3.0;
 /// Once trials have taken this share of the budget, a test waits for its own until a relative shows promise.
 const TRIAL_SHARE: f64 = 0.125;
-/// A test on trial that holds more than this share of the runs in flight gets no more, since it may hang.
-const TRIAL_SLOTS: f64 = 0.25;
+/// A test that may hang gets no more runs while it holds more than this share of those in flight.
+const DOUBTFUL_SLOTS: f64 = 0.25;
+/// This share of the budget goes to the tests that have been idle longest, in case they have changed.
+const RECHECK_SHARE: f64 = 1.0 / 32.0;
+/// Changes come together, so each that is found earns so many rechecks.
+const RECHECKS_BY_CHANGE: usize = 8;
 /// Each time that the regression grows by this factor, every family is owed one more run.
 const SECOND_LOOK: u64 = 4;
-/// With less than this share of the budget left, a second look comes too late to pay.
+/// With less than this share of the budget left, a second look or a recheck comes too late to pay.
 const LOOK_UNTIL: f64 = 0.5;
 /// The rest of a regression counts as at most so many runs of every test, since it may end before its budget does.
 const MAX_HORIZON: f64 = 3.0;
@@ -37,75 +41,61 @@ pub(super) struct Learner {
     finds: Option<(Finds, Vec<f64>)>,
 }
 
-/// How well a test is known.
-#[derive(Clone, Default)]
-struct Knowledge {
-    family: usize,
-    /// Whether some run of it has given coverage.
-    reported: bool,
-    /// Its runs in the history.
-    past_runs: f64,
-    /// Those, and its runs that have finished since.
-    runs: f64,
-}
-
 impl Learner {
-    pub fn new(&Setup { history, selection, .. }: &Setup, model: &Model) -> Self {
-        let backlog = Backlog::new(model);
-        let families = families(history.tests().iter().map(|(_, name)| name));
-        let mut tests: Vec<_> = families.into_iter().map(|family| Knowledge { family, ..Default::default() }).collect();
-        if let Some(rates) = history.probabilities() {
-            for known in tests.iter_mut().take(rates.len()) {
-                (known.reported, known.past_runs, known.runs) = (true, f64::INFINITY, f64::INFINITY);
-            }
-            return Self { tests, backlog, novelty: None, finds: None };
-        }
-        let mut novelty = Novelty::new(tests.len());
+    pub fn new(&Setup { history, selection, .. }: &Setup, pasts: Vec<Past>, model: &Model) -> Self {
+        let mut novelty = Novelty::new(pasts.len());
         novelty.add_points(selection.weights());
-        for run in history.runs().iter().filter(|run| selection.is_sample(run)) {
-            let known = &mut tests[run.test.index()];
-            (known.past_runs, known.runs) = (known.past_runs + 1.0, known.runs + 1.0);
-            if let Some(coverage) = selection.coverage_of(run) {
-                known.reported = true;
-                novelty.add_run(run.test.index(), coverage.hits.iter());
-            }
+        for run in pasts.iter().flat_map(|past| &past.runs) {
+            selection.coverage_of(run).inspect(|coverage| novelty.add_run(run.test.index(), coverage.hits.iter()));
         }
         novelty.begin();
-        Self { tests, backlog, novelty: Some(novelty), finds: None }
+        let newest_cycle =
+            pasts.iter().filter_map(|past| past.newest).max_by_key(|run| run.recency).and_then(|run| run.cycle);
+        let families = families(history.tests().iter().map(|(_, name)| name));
+        let mut tests: Vec<_> =
+            families.into_iter().zip(pasts).map(|(family, past)| Knowledge::new(family, past, newest_cycle)).collect();
+        let table = history.probabilities();
+        for known in tests.iter_mut().take(table.map_or(0, <[_]>::len)) {
+            (known.works, known.past_runs, known.runs) = (true, f64::INFINITY, f64::INFINITY);
+        }
+        Self { tests, backlog: Backlog::new(model), novelty: table.is_none().then_some(novelty), finds: None }
     }
 
     pub fn add_points(&mut self, weights: &[f64]) {
         self.novelty.iter_mut().for_each(|novelty| novelty.add_points(weights));
     }
 
-    pub fn observe(&mut self, model: &Model, test: usize, hits: Option<&[PointId]>) {
-        self.tests[test].runs += 1.0;
-        self.tests[test].reported |= hits.is_some();
+    pub fn observe(&mut self, belief: &Belief, test: usize, hits: Option<&[PointId]>) {
+        if self.tests[test].observe(hits, |point| belief.knows(point)) {
+            self.novelty.iter_mut().for_each(|novelty| novelty.disown_past(test));
+        }
         if let Some(hits) = hits {
             self.novelty.iter_mut().for_each(|novelty| novelty.add_run(test, hits.iter().copied()));
-            self.backlog.add_run(model, test, self.tests[test].past_runs, hits);
+            self.backlog.add_run(belief.model(), test, self.tests[test].past_runs, hits);
             self.finds = None;
         }
     }
 
     pub fn choose(&mut self, belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
         let left = ledger.share_left().unwrap_or(1.0);
-        // By family: its runs, launched ones too, and whether any has given coverage.
+        // By family: its runs, launched ones too, and whether any of its tests works.
         let mut families = vec![(0.0, false); self.tests.len()];
         for (test, known) in self.tests.iter().enumerate() {
-            let (runs, reported) = &mut families[known.family];
-            (*runs, *reported) = (*runs + known.runs + belief.pending(test) as f64, *reported || known.reported);
+            let (runs, works) = &mut families[known.family];
+            (*runs, *works) = (*runs + known.runs + belief.pending(test) as f64, *works || known.works);
         }
         let trials = self.trials(belief, ledger, &families);
         let is_urgent = |&&test: &&usize| left > 1.0 - TRIAL_SHARE || !families[self.tests[test].family].1;
-        if let Some(&test) = trials.iter().find(is_urgent) {
+        if let Some(test) = trials.iter().find(is_urgent).copied().or_else(|| self.recheck(belief, ledger, left)) {
             return Some(test);
         }
         // One unlucky run must not hide a whole family.
         let owed = if left > LOOK_UNTIL { f64::from(1 + ledger.equal_share().ilog(SECOND_LOOK)) } else { 0.0 };
-        let is_neglected = |known: &Knowledge| known.reported && families[known.family].0 < owed;
+        let is_neglected = |known: &Knowledge| known.works && families[known.family].0 < owed;
         ledger.least_run(|test| is_neglected(&self.tests[test])).or_else(|| {
-            let leader = self.most_promising(belief, ledger)?;
+            let Some(leader) = self.most_promising(belief, ledger) else {
+                return ledger.least_run(|test| !may_hang(&self.tests[test], belief, test));
+            };
             // A relative that has not run may be better still.
             trials.into_iter().find(|&test| self.tests[test].family == self.tests[leader].family).or(Some(leader))
         })
@@ -117,20 +107,37 @@ impl Learner {
         let share = ledger.equal_share();
         let is_due = |&test: &usize| {
             let known = &self.tests[test];
-            let allowance = if known.runs < TRIAL_FAILURES { share } else { 1 };
-            let hogs = belief.pending(test) as f64 > TRIAL_SLOTS * belief.all_pending() as f64;
-            !known.reported && !hogs && ledger.launched(test) < allowance && ledger.appeal()[test] > 0.0
+            let allowance = if known.is_broken() { 1 } else { share };
+            let has_room = ledger.launched(test) < allowance && ledger.appeal()[test] > 0.0;
+            !known.works && has_room && !may_hang(known, belief, test)
         };
         let mut due: Vec<_> = (0..self.tests.len()).filter(is_due).collect();
         due.sort_by_key(|&test| (ledger.launched(test), families[self.tests[test].family].0 as u64));
         due
     }
 
+    /// A test whose history may no longer hold.
+    fn recheck(&self, belief: &Belief, ledger: &Ledger, left: f64) -> Option<usize> {
+        ledger.least_run(|test| self.tests[test].is_suspect() && belief.pending(test) == 0).or_else(|| {
+            let idle = || self.tests.iter().enumerate().filter_map(|(test, known)| Some((known.idle_since?, test)));
+            let earned = RECHECKS_BY_CHANGE * self.tests.iter().filter(|known| known.has_changed()).count();
+            let done = idle().filter(|&(_, test)| ledger.launched(test) > 0).count();
+            let is_due = left > 1.0 - RECHECK_SHARE || left > LOOK_UNTIL && done < earned;
+            let waiting =
+                idle().filter(|&(_, test)| is_due && ledger.launched(test) == 0 && ledger.appeal()[test] > 0.0);
+            waiting.min().map(|(_, test)| test)
+        })
+    }
+
     /// The test with the most promise for its price.
     fn most_promising(&mut self, belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
         let Self { tests, backlog, novelty, finds } = self;
+        let is_safe = |test: usize| !may_hang(&tests[test], belief, test);
+        let has_choice = ledger.least_run(is_safe).is_some();
+        let is_open = |test: usize| tests[test].works && (is_safe(test) || !has_choice);
+        let appeal: Vec<f64> = (0..tests.len()).map(|test| f64::from(is_open(test)) * ledger.appeal()[test]).collect();
         let Some(novelty) = novelty else {
-            return backlog.leader(belief.worth_in_matrix(), 0.0, ledger.appeal(), |_, gain| gain);
+            return backlog.leader(belief.worth_in_matrix(), 0.0, &appeal, |_, gain| gain);
         };
         let horizon = ledger.seeds_left().min(MAX_HORIZON);
         let (unseen, taken) = &*finds.get_or_insert_with(|| (novelty.count(), backlog.taken(horizon)));
@@ -144,6 +151,11 @@ impl Learner {
             let hoped = found + (found * unseen.dispersion).sqrt();
             (past_runs * gain + TAKEN_WORTH * landed * taken[test] + UNSEEN_WORTH * hoped) / runs.max(1.0)
         };
-        backlog.leader(belief.worth_in_matrix(), horizon, ledger.appeal(), promise)
+        backlog.leader(belief.worth_in_matrix(), horizon, &appeal, promise)
     }
+}
+
+/// Whether a test holds many slots, though it has yet to show in this regression that it ends and works.
+fn may_hang(known: &Knowledge, belief: &Belief, test: usize) -> bool {
+    !(known.has_ended && known.works) && belief.pending(test) as f64 > DOUBTFUL_SLOTS * belief.all_pending() as f64
 }

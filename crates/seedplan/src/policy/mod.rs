@@ -1,16 +1,20 @@
 //! Chooses the runs of a regression one at a time, from what the finished ones covered (the paper's section 4).
 //!
 //! A [`Pilot`] keeps a `ledger` of the budget and a `belief` about what is left to cover, and asks its [`Policy`]:
-//! `learning` is the default, which weighs a `backlog` and `novelty` and tries tests by `families`, and `paper` has the
-//! paper's. Nothing here does I/O, so a real regression and a simulated one are steered by the same code.
+//! `learning` is the default, and `paper` has the paper's. The default weighs a `backlog` and `novelty`, and tries tests by
+//! `families`. Its `knowledge` of a test starts from the `past` since its `habit` last changed.
+//! Nothing here does I/O, so a real regression and a simulated one are steered by the same code.
 
 mod backlog;
 mod belief;
 mod families;
+mod habit;
+mod knowledge;
 mod learning;
 mod ledger;
 mod novelty;
 mod paper;
+mod past;
 #[cfg(test)]
 mod tests;
 
@@ -19,7 +23,7 @@ use self::learning::Learner;
 use self::ledger::Ledger;
 use self::paper::Follower;
 use crate::error::{Result, invalid};
-use crate::estimate::{Estimator, estimate};
+use crate::estimate::{Estimator, Evidence, estimate, model_of};
 use crate::history::{History, RateList};
 use crate::plan::{self, Algorithm, Request};
 use crate::{Id, Model, PointId, PointSet, Selection, TestId};
@@ -154,15 +158,19 @@ impl Pilot {
         if policy.needs_history() && policy != Policy::Greedy && request.runs.is_none() && request.cost.is_none() {
             invalid!("the {name} policy plans ahead, so it needs a budget; give --runs or --cost");
         }
-        let estimator = if policy == Policy::Learning { Estimator::Raw } else { setup.estimator };
+        let pasts = if policy == Policy::Learning { past::pasts(history, selection) } else { Vec::new() };
         let model = match has_rates && policy != Policy::Equal {
-            true => estimate(history, selection, estimator)?,
+            true if policy == Policy::Learning && history.probabilities().is_none() => {
+                let runs = pasts.iter().flat_map(|past| past.runs.iter().copied());
+                model_of(&Evidence::new(history, selection, runs), Estimator::Raw)?
+            }
+            true => estimate(history, selection, setup.estimator)?,
             false => Model::from_lists(&vec![RateList::default(); history.tests().len()], &history.costs(), &[])?,
         };
         plan::check(&model, request)?;
         let (ledger, belief) = (Ledger::new(history, request), Belief::new(model));
         let chooser = match policy {
-            Policy::Learning => Chooser::Learner(Box::new(Learner::new(setup, belief.model()))),
+            Policy::Learning => Chooser::Learner(Box::new(Learner::new(setup, pasts, belief.model()))),
             Policy::Equal => Chooser::InTurn,
             _ => Chooser::Follower(Follower::new(policy, belief.model(), request)?),
         };
@@ -179,6 +187,11 @@ impl Pilot {
         if let Chooser::Learner(learner) = &mut self.chooser {
             learner.add_points(weights);
         }
+    }
+
+    /// Says that the design no longer has a point of the history, or has it again after all.
+    pub fn set_gone(&mut self, point: PointId, is_gone: bool) {
+        self.belief.set_gone(point, is_gone);
     }
 
     /// The next test, which now counts as launched and in flight. `None` when no run fits the budget and the limits.
@@ -236,7 +249,7 @@ impl Pilot {
 
     fn read(&mut self, test: usize, hits: Option<&[PointId]>) {
         match &mut self.chooser {
-            Chooser::Learner(learner) => learner.observe(self.belief.model(), test, hits),
+            Chooser::Learner(learner) => learner.observe(&self.belief, test, hits),
             Chooser::Follower(follower) => follower.drop_plan(),
             Chooser::InTurn => {}
         }

@@ -27,6 +27,8 @@ pub(super) struct Novelty {
     past_runs: u32,
     /// By test.
     varieties: Vec<Variety>,
+    /// By test: whether it has changed since the history.
+    has_changed: Vec<bool>,
 }
 
 /// The runs that hit a point, as long as it is rare.
@@ -57,7 +59,7 @@ pub(super) struct Finds {
 
 impl Novelty {
     pub fn new(tests: usize) -> Self {
-        Self { varieties: vec![Variety::default(); tests], ..Self::default() }
+        Self { varieties: vec![Variety::default(); tests], has_changed: vec![false; tests], ..Self::default() }
     }
 
     pub fn add_points(&mut self, weights: &[f64]) {
@@ -88,6 +90,11 @@ impl Novelty {
         self.past_runs = self.runs.len() as u32;
     }
 
+    /// Takes the votes from a test's runs in the history.
+    pub fn disown_past(&mut self, test: usize) {
+        self.has_changed[test] = true;
+    }
+
     /// Whether a test's runs are all alike, so that it has nothing left to find.
     pub fn is_spent(&self, test: usize) -> bool {
         matches!(self.varieties[test], Variety::Repeats(_))
@@ -115,9 +122,10 @@ impl Novelty {
             let runs = &runs[..count.index()];
             let (past, own) = runs.split_at(runs.partition_point(|&run| run < self.past_runs));
             let crowd = own.len() as f64 + PAST_HIT * past.len() as f64;
-            for (voters, others) in [(past, crowd - PAST_HIT), (own, crowd - 1.0)] {
+            for (voters, others, is_own) in [(past, crowd - PAST_HIT, false), (own, crowd - 1.0, true)] {
                 let vote = strength / (1.0 + others).powi(2);
-                for test in voters.iter().map(|run| self.runs[run.index()]).filter(|&test| !self.is_spent(test)) {
+                let may_vote = |&test: &usize| !self.is_spent(test) && (is_own || !self.has_changed[test]);
+                for test in voters.iter().map(|run| self.runs[run.index()]).filter(may_vote) {
                     votes[test] += vote;
                     (found, squares) = (found + weight * f64::from(*count == 1), squares + vote * vote);
                 }

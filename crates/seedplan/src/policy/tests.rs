@@ -194,6 +194,67 @@ fn a_trial_that_hangs_leaves_the_other_slots_free() {
 }
 
 #[test]
+fn the_best_test_of_the_history_may_hang_too() {
+    let history = history_of("test,a,b\nhangs,0.01,0\nworks,0,0.0001\n");
+    let mut pilot = pilot(&history, Policy::Learning, &runs(20), None).unwrap();
+    assert_eq!(pilot.choose(), Some(TestId::at(0)));
+    assert_eq!(drive(&mut pilot, |_| (None, Some(vec![]))), [1; 19]);
+}
+
+/// Each night is a cycle with five runs of a test. They hit 20 points from the given one on, or else fail.
+fn nights(tests: &[(&str, &[Option<usize>])]) -> History {
+    let mut table = String::from("test,seed,cycle,status,point\n");
+    for &(test, nights) in tests {
+        for (seed, first) in nights.iter().flat_map(|first| [first; 5]).enumerate() {
+            let (status, first) = first.map_or(("failed", 0), |first| ("passed", first));
+            (first..first + 20).for_each(|point| table += &format!("{test},{seed},n{},{status},p{point}\n", seed / 5));
+        }
+    }
+    history_of(&table)
+}
+
+#[test]
+fn a_past_ends_at_a_change_and_skips_an_outage() {
+    let (old, new) = (Some(0), Some(50));
+    let history = nights(&[
+        ("steady", &[old; 20]),
+        ("changed", &[old, old, new]),
+        ("mended", &[old, None, None, old]),
+        ("broken", &[old, None, None]),
+    ]);
+    let pasts = past::pasts(&history, &Selection::new(&history, &Filter::default()).unwrap());
+    let found: Vec<_> = pasts.iter().map(|past| (past.runs.len(), past.failures)).collect();
+    assert_eq!(found, [(60, 0), (5, 0), (10, 0), (5, 10)]);
+}
+
+#[test]
+fn a_test_that_got_better_is_found() {
+    // Both did little for a long time. One has been idle since, and the other has failed.
+    for improved in [&[Some(0); 8][..], &[Some(0), None, None, None, None, None, None, None, None]] {
+        let history = nights(&[("usual", &[Some(0); 9]), ("improved", improved), ("other", &[Some(20); 9])]);
+        let (mut pilot, mut random) =
+            (pilot(&history, Policy::Learning, &runs(40), None).unwrap(), fastrand::Rng::with_seed(1));
+        pilot.add_points(&[1.0; 9000]);
+        let order = drive(&mut pilot, |test| {
+            let fresh = (0..[4, 8, 0][test]).map(|_| random.usize(40..9000));
+            (None, Some([0..20, 0..40, 20..40][test].clone().chain(fresh).collect()))
+        });
+        assert!(count(&order, 1) >= 30, "{order:?}");
+    }
+}
+
+#[test]
+fn points_that_are_gone_are_worth_nothing_until_they_are_back() {
+    for policy in [Policy::Learning, Policy::Greedy] {
+        let mut pilot = pilot(&history_of("test,a,b\nx,0.9,0\ny,0,0.5\n"), policy, &runs(4), None).unwrap();
+        for (is_gone, best) in [(true, 1), (true, 1), (false, 0)] {
+            pilot.set_gone(PointId::at(0), is_gone);
+            assert_eq!(pilot.clone().choose(), Some(TestId::at(best)));
+        }
+    }
+}
+
+#[test]
 fn learning_measures_costs() {
     let request = Request { cost: Some(300.0), ..Request::default() };
     let (mut pilot, mut random) =

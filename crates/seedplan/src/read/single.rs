@@ -11,6 +11,8 @@ use crate::error::{BadFile, Fault, Result};
 use crate::history::{Batch, Builder, Contents, History, Label, Listed, PointList, Status};
 use crate::{Cost, PointId};
 
+const NOT_A_RUN: &str = "it reads as a table of probabilities; add a `seed` column, or write rows of `point,count`";
+
 pub(crate) struct RunReader<'a> {
     parser: Parser<'a>,
     builder: Builder,
@@ -62,6 +64,7 @@ impl<'a> RunReader<'a> {
         let job = Job { label: Label::default(), files, named: false, input: 0, placed: Placed::AsStated };
         let Settled { mut parts, cases, .. } = siblings::settle(&job, tables, reports);
         let mut labels = cases.map(|(_, cases)| cases).unwrap_or_default();
+        let rates = parts.iter().find(|(_, contents)| !contents.rates.is_empty()).map(|(path, _)| path.clone());
         for (_, contents) in &mut parts {
             contents.rates.clear();
             labels.append(&mut contents.results);
@@ -74,6 +77,7 @@ impl<'a> RunReader<'a> {
         // Part of a run would pass for a run that covered little.
         parts.retain(|(_, contents)| run.bad.is_empty() && !contents.runs.is_empty());
         if parts.is_empty() {
+            run.bad.extend(rates.map(|path| Fault::from(NOT_A_RUN).in_file(&path)));
             run.bad.extend(job.files.iter().find_map(|path| Some(Fault::from(vendor::advice(path)?).in_file(path))));
         }
         RunFiles { parts, ..run }

@@ -10,9 +10,9 @@ use super::executor::{End, Executor, Exit, Job, Message, Reporter};
 use super::journal::{Entry, Identity, Journal};
 use super::local::{self, Local};
 use super::manifest::Manifest;
+use super::points::{News, Points};
 use super::slurm::{self, Slurm};
 use super::stops::Referee;
-use super::tally::Points;
 use super::{Event, Farm, FinishedRun, LOG, Outcome, Regression, Stop, Tally};
 use crate::error::{Result, invalid, quoted};
 use crate::history::{History, Label, Status};
@@ -64,7 +64,7 @@ pub(super) fn run(
     is_new.iter_mut().take(history.probabilities().map_or(0, <[_]>::len)).for_each(|is_new| *is_new = false);
     let mut dispatcher = Dispatcher {
         seeds: FreshSeeds::new(identity.seed, known.chain(stored.iter().chain(&own_seeds).map(String::as_str))),
-        points: Points::new(&history, &selection, &mut tally),
+        points: Points::new(&history, &selection, &regression.filter, &mut tally)?,
         tests: history.tests().clone(),
         most_runs: request.max.clone(),
         usual_costs: history.costs(),
@@ -73,7 +73,7 @@ pub(super) fn run(
         reader: RunReader::new(&regression.tables, regression.at_least),
         referee: Referee::new(&regression.stops),
         units: [unit, feed.cost_unit()?.unwrap_or(unit)],
-        manifest: Manifest::new(journal.out(), &identity.cycle, unit)?,
+        manifest: Manifest::new(&journal.state(), &identity.cycle, unit)?,
         journal: Arc::new(journal),
         last_commit: began,
         stop: None,
@@ -90,6 +90,10 @@ pub(super) fn run(
     let stop = dispatcher.run(&earlier)?;
     if matches!(stop, Stop::Runs | Stop::Cost | Stop::Deadline | Stop::Coverage | Stop::Plateau) {
         dispatcher.note_untried(&is_new);
+    }
+    if let gone @ 1.. = dispatcher.points.gone(&selection) {
+        dispatcher
+            .tell(Event::Note(format!("left out {gone} of the history's points, which the runs no longer declare")));
     }
     Ok((stop, dispatcher.tally))
 }
@@ -126,6 +130,16 @@ fn request(regression: &Regression, history: &History, earlier: &[Entry], unit: 
 struct Flight {
     test: TestId,
     words: Vec<String>,
+}
+
+/// When a run ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Now,
+    /// Before the regression was resumed. The store may know that it has coverage.
+    Earlier {
+        has_coverage: bool,
+    },
 }
 
 struct Dispatcher<'a> {
@@ -195,6 +209,7 @@ impl Dispatcher<'_> {
 
     /// Goes through what happened before. The store takes only the runs that it lacks.
     fn replay(&mut self, earlier: &[Entry]) -> Result<()> {
+        let stored = self.feed.runs_of(&self.identity.cycle)?;
         for entry in earlier {
             match entry {
                 Entry::Launched { test, seed } => {
@@ -202,13 +217,21 @@ impl Dispatcher<'_> {
                     self.pilot.launch(test);
                     self.take_off(test, *seed);
                 }
-                Entry::Ended(end) => self.land(end, true)?,
+                Entry::Ended(end) => match stored.get(&end.seed.to_string()) {
+                    Some(&has_coverage) => {
+                        // Its files may have changed since, and would then pass for another run's.
+                        self.commit()?;
+                        self.land(end, Ending::Earlier { has_coverage })?;
+                        self.reader.hand_over(|_| ());
+                    }
+                    None => self.land(end, Ending::Earlier { has_coverage: false })?,
+                },
                 Entry::Began(_) | Entry::Array(_) => {}
             }
             self.commit_if_due()?;
         }
         self.referee.forgive();
-        Ok(())
+        self.manifest.publish(self.journal.out())
     }
 
     fn executor(&self, reporter: Reporter, earlier: &[Entry]) -> Result<Box<dyn Executor>> {
@@ -247,7 +270,7 @@ impl Dispatcher<'_> {
             for message in inbox.recv_timeout(TICK).into_iter().chain(inbox.try_iter()) {
                 has_news = true;
                 match message {
-                    Message::Ended(end) => self.land(&end, false)?,
+                    Message::Ended(end) => self.land(&end, Ending::Now)?,
                     Message::Note(note) => self.tell(Event::Note(note)),
                     Message::Broke(error) => return Err(error),
                     Message::Gone(error) => {
@@ -326,14 +349,21 @@ impl Dispatcher<'_> {
         words
     }
 
-    fn land(&mut self, end: &End, is_earlier: bool) -> Result<()> {
+    fn land(&mut self, end: &End, ending: Ending) -> Result<()> {
         let Some(Flight { test, words }) = self.in_flight.remove(&end.seed) else { return Ok(()) };
         self.tally.in_flight = self.in_flight.len();
         let (name, covered) = (self.tests[test].to_owned(), self.tally.covered);
         let folder = self.journal.folder_of(&name, end.seed);
         let has_verdict = !matches!(end.exit, Exit::Lost(_) | Exit::Cancelled);
         let files = if has_verdict { self.reader.read(&folder) } else { RunFiles::default() };
-        let outcome = Outcome::of(&end.exit, &files);
+        if ending == (Ending::Earlier { has_coverage: true }) && !files.has_coverage() {
+            invalid!(
+                "{} no longer holds its coverage, so the regression cannot be resumed; put the files back, or leave out \
+                 --resume and --out to begin another from the store",
+                folder.display()
+            );
+        }
+        let (outcome, is_earlier) = (Outcome::of(&end.exit, &files), ending != Ending::Now);
         self.manifest.add(&name, end, &outcome, files.cost)?;
         match outcome.status() {
             Some(status) => self.learn(test, end, status, files)?,
@@ -372,15 +402,16 @@ impl Dispatcher<'_> {
         };
         let (is_first, lists_misses) = (self.tally.points == 0, files.lists_misses());
         let hits = self.reader.keep(files, label)?;
-        let new = self.points.extend(self.reader.names(), &self.regression.filter, &mut self.tally)?;
-        if !new.is_empty() {
-            self.pilot.add_points(new);
-            if is_first {
-                self.check_first_points(test, lists_misses)?;
-            }
+        let filter = &self.regression.filter;
+        let hits = hits.filter(|_| status == Status::Passed || (status == Status::Failed && filter.include_failed));
+        let reporter = Some(test).filter(|_| lists_misses && hits.is_some());
+        let News { added, moved } = self.points.update(self.reader.names(), reporter, filter, &mut self.tally)?;
+        self.pilot.add_points(&added);
+        moved.into_iter().for_each(|(point, is_gone)| self.pilot.set_gone(point, is_gone));
+        if is_first && !added.is_empty() {
+            self.check_first_points(test, lists_misses)?;
         }
-        let counts = status == Status::Passed || (status == Status::Failed && self.regression.filter.include_failed);
-        let hits: Option<PointSet> = hits.filter(|_| counts).map(|hits| self.points.cover(&hits, &mut self.tally));
+        let hits: Option<PointSet> = hits.map(|hits| self.points.cover(&hits, &mut self.tally));
         let cost = cost.map(|cost| cost.amount);
         self.pilot.observe(Finished { test, cost, hits: hits.as_ref() });
         self.tally.runs += 1;

@@ -21,14 +21,20 @@ pub(super) struct Manifest {
 }
 
 impl Manifest {
-    /// Begins the table afresh. A resumed regression adds its earlier runs again.
-    pub fn new(out: &Path, cycle: &str, unit: CostUnit) -> Result<Self> {
-        let path = out.join(MANIFEST);
+    /// Begins the table afresh in a folder out of sight. A resumed regression adds its earlier runs again.
+    pub fn new(hidden: &Path, cycle: &str, unit: CostUnit) -> Result<Self> {
+        let path = hidden.join(MANIFEST);
         let table = csv::Writer::from_writer(File::create(&path).map_err(cannot_write(&path))?);
         let mut manifest = Self { path, table, cycle: cycle.to_owned(), unit };
         let cost = if matches!(unit, CostUnit::Seconds(_)) { "seconds" } else { "cost" };
         manifest.write(["path", "test", "seed", "status", cost, "cycle", "date"])?;
         Ok(manifest)
+    }
+
+    /// Puts it in the place of any earlier one, once it holds as much.
+    pub fn publish(&mut self, out: &Path) -> Result<()> {
+        let draft = std::mem::replace(&mut self.path, out.join(MANIFEST));
+        std::fs::rename(draft, &self.path).map_err(cannot_write(&self.path))
     }
 
     /// A run that neither passed with coverage nor failed is listed as skipped, so that what it left behind does not count.

@@ -1,6 +1,6 @@
 //! Runs a regression with coverage feedback: launch, read what the run wrote, learn, choose the next.
 //!
-//! The `dispatch`er decides and keeps count, an `executor` (`local` or `slurm`) only runs commands, and everything
+//! The `dispatch`er decides and keeps count of the `points`, an `executor` (`local` or `slurm`) only runs commands, and everything
 //! that a caller may show comes as one stream of [`Event`]s. The `journal` lets a killed regression go on,
 //! and the `manifest` lets its folder be read as input.
 
@@ -11,6 +11,7 @@ mod journal;
 mod local;
 mod manifest;
 mod outcome;
+mod points;
 mod slurm;
 mod stops;
 mod tally;

@@ -21,7 +21,7 @@ pub struct Stops {
     pub coverage: Option<f64>,
     /// Whether to stop at the first failure.
     pub first_failure: bool,
-    /// How many runs in a row may cover nothing new.
+    /// How many runs in a row may cover nothing new, beside each test's first since the last new point.
     pub plateau: Option<u64>,
     /// After how many runs a test that has never passed with coverage gets no more. `None` never gives up.
     pub give_up: Option<u64>,
@@ -77,7 +77,8 @@ pub(super) struct Referee {
     /// By test: its runs so far, or `None` once one has passed with coverage.
     fruitless: HashMap<TestId, Option<u64>>,
     given_up: HashSet<TestId>,
-    since_new_point: u64,
+    /// The tests that have run since the last new point, with the one that found it, and their further runs.
+    plateau: (HashSet<TestId>, u64),
     /// Since the regression began, or was resumed.
     verdicts: usize,
     lost_in_a_row: usize,
@@ -99,7 +100,11 @@ impl Referee {
         (self.lost_in_a_row, self.verdicts) = (0, self.verdicts + 1);
         self.has_failure |= outcome.is_failure();
         self.has_unstarted |= *outcome == Outcome::NotStarted;
-        self.since_new_point = if new_points > 0 { 0 } else { self.since_new_point + 1 };
+        if new_points > 0 {
+            self.plateau = Default::default();
+        }
+        // Many dull tests in a row, as in the trials, say nothing of the others.
+        self.plateau.1 += u64::from(!self.plateau.0.insert(test));
         let fruitless = self.fruitless.entry(test).or_insert(Some(0));
         *fruitless = fruitless.filter(|_| *outcome != Outcome::Passed).map(|runs| runs + 1);
         let gives_up = fruitless.is_some() && *fruitless == self.stops.give_up;
@@ -119,7 +124,7 @@ impl Referee {
         let reasons = [
             (self.stops.first_failure && self.has_failure, Stop::Failure),
             (tally.points > 0 && self.stops.coverage.is_some_and(|goal| tally.coverage() >= goal), Stop::Coverage),
-            (self.stops.plateau.is_some_and(|runs| self.since_new_point >= runs), Stop::Plateau),
+            (self.stops.plateau.is_some_and(|runs| self.plateau.1 >= runs), Stop::Plateau),
             (self.lost_in_a_row >= LOST_WAVES * jobs + 10, Stop::FarmLosesRuns),
         ];
         reasons.into_iter().find_map(|(holds, stop)| holds.then_some(stop))

@@ -1,10 +1,6 @@
-//! What a regression has done so far, and the points that it knows.
+//! What a regression has done so far.
 
-use fixedbitset::FixedBitSet;
-
-use crate::error::Result;
-use crate::history::History;
-use crate::{CostUnit, Filter, Id, Names, PointId, PointSet, Selection};
+use crate::CostUnit;
 
 /// The counts of a regression. Coverage is by its own runs alone.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +19,7 @@ pub struct Tally {
     pub cost: f64,
     /// The unit of that.
     pub cost_unit: Option<CostUnit>,
-    /// The points that count: the history's, and those that runs have brought.
+    /// The points that count: the history's that the design still has, and those that runs have brought.
     pub points: usize,
     /// Those that are covered.
     pub covered: usize,
@@ -39,55 +35,4 @@ impl Tally {
         // Sums in different orders may differ in their last digit.
         if self.covered == self.points { self.points.min(1) as f64 } else { self.covered_weight / self.weight }
     }
-}
-
-/// The history's points, followed by those that runs have brought.
-pub(super) struct Points {
-    names: Names<PointId>,
-    weights: Vec<f64>,
-    /// By point of the reader, which numbers them as they come.
-    ours: Vec<PointId>,
-    covered: FixedBitSet,
-}
-
-impl Points {
-    pub fn new(history: &History, selection: &Selection, tally: &mut Tally) -> Self {
-        let weights = selection.weights().to_vec();
-        count(&weights, tally);
-        let covered = FixedBitSet::with_capacity(weights.len());
-        Self { names: history.points().clone(), weights, ours: Vec::new(), covered }
-    }
-
-    /// Catches up with the points that the reader has `met`. Returns the weights of those that are new here.
-    pub fn extend(&mut self, met: &History, filter: &Filter, tally: &mut Tally) -> Result<&[f64]> {
-        let known = self.weights.len();
-        if self.ours.len() < met.points().len() {
-            let weights = filter.weights_in(met)?;
-            for (point, name) in met.points().iter().skip(self.ours.len()) {
-                self.ours.push(self.names.intern(name));
-                self.weights.resize(self.names.len(), weights[point.index()]);
-            }
-            self.covered.grow(self.weights.len());
-            count(&self.weights[known..], tally);
-        }
-        Ok(&self.weights[known..])
-    }
-
-    /// Marks the reader's points as covered, and returns them in our numbering.
-    pub fn cover(&mut self, hits: &[PointId], tally: &mut Tally) -> PointSet {
-        let hits: Vec<_> = hits.iter().map(|point| self.ours[point.index()]).collect();
-        for point in &hits {
-            let weight = self.weights[point.index()];
-            if !self.covered.put(point.index()) && weight > 0.0 {
-                tally.covered += 1;
-                tally.covered_weight += weight;
-            }
-        }
-        hits.into()
-    }
-}
-
-fn count(weights: &[f64], tally: &mut Tally) {
-    tally.points += weights.iter().filter(|&&weight| weight > 0.0).count();
-    tally.weight += weights.iter().sum::<f64>();
 }

@@ -81,7 +81,8 @@ impl<'a> World<'a> {
         for (test, mut runs) in runs.iter().cloned().enumerate() {
             let shown = plan_from.unwrap_or(USUAL_HISTORY.min((runs.len() + 1) / 3)).min(runs.len().saturating_sub(1));
             random.shuffle(&mut runs);
-            past.extend(runs.drain(..shown).cloned());
+            // Shuffled runs no longer make up their cycles.
+            past.extend(runs.drain(..shown).map(|run| Run { cycle: None, ..run.clone() }));
             request.max[test] = request.max[test].min(runs.len() as u64);
             request.min[test] = request.min[test].min(runs.len() as u64);
             held_out.push((runs, 0));

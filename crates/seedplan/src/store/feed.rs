@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use foldhash::HashMap;
+
 use super::Store;
 use super::import::Writer;
 use crate::error::Result;
@@ -30,6 +32,17 @@ impl Feed {
         self.store.read(|connection| {
             let mut select = connection.prepare("SELECT seed FROM runs WHERE seed NOT NULL")?;
             Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// By seed of a cycle's runs: whether it has coverage.
+    pub fn runs_of(&self, cycle: &str) -> Result<HashMap<String, bool>> {
+        self.store.read(|connection| {
+            let mut select = connection.prepare(
+                "SELECT seed, fingerprint NOT NULL FROM runs
+                 WHERE seed NOT NULL AND cycle = (SELECT id FROM cycles WHERE name = ?)",
+            )?;
+            Ok(select.query_map([cycle], |row| row.try_into())?.collect::<Result<_, _>>()?)
         })
     }
 

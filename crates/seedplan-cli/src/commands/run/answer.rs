@@ -66,6 +66,7 @@ impl<'a> Account<'a> {
             store: self.regression.store.display().to_string(),
             given_up: self.given_up,
             results: self.finished.into_iter().map(RunRow::from).collect(),
+            is_weighted: tally.weight != tally.points as f64 || tally.covered_weight != tally.covered as f64,
             tests,
             stop,
         }
@@ -98,6 +99,8 @@ pub struct Regressed<'a> {
     pub results: Vec<RunRow>,
     #[serde(skip)]
     stop: Stop,
+    #[serde(skip)]
+    is_weighted: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -164,17 +167,36 @@ impl Regressed<'_> {
         ExitCode::from(match self.stop {
             Stop::Interrupted => 130,
             Stop::FarmLosesRuns => 2,
-            _ if self.runs > 0 && self.passed == 0 && !has_failed_test => 2,
+            _ if !self.results.is_empty() && self.passed == 0 && !has_failed_test => 2,
+            _ if self.passed > 0 && self.points == 0 => 2,
             _ if self.failed > 0 => 1,
             _ if self.goal_reached == Some(false) => 3,
             _ => 0,
         })
     }
 
+    fn cancelled(&self) -> impl Iterator<Item = &RunRow> {
+        self.results.iter().filter(|run| run.outcome == Outcome::Cancelled)
+    }
+
+    /// The oldest cancelled run, if it had taken longer than any that passed.
+    fn straggler(&self) -> Option<&RunRow> {
+        let passed = self.results.iter().filter(|run| run.outcome == Outcome::Passed);
+        let longest = passed.map(|run| run.seconds).fold(0.0, f64::max);
+        self.cancelled().filter(|run| run.seconds > longest).max_by(|a, b| a.seconds.total_cmp(&b.seconds))
+    }
+
     fn headline(&self) -> String {
         let (covered, points) = (number(self.covered as f64, 0), counted(self.points, "point"));
         let (spent, share) = (self.costs.spending(self.runs, self.cost), percent(self.coverage));
-        let others = [(self.failed, "failed"), (self.no_coverage, "wrote no coverage"), (self.lost, "lost")];
+        let share = if self.is_weighted { share + " of their weight" } else { share };
+        let cancelled = self.cancelled().count() as u64;
+        let others = [
+            (self.failed, "failed"),
+            (self.no_coverage, "wrote no coverage"),
+            (self.lost, "lost"),
+            (cancelled, "cancelled"),
+        ];
         let others: String =
             others.iter().filter(|(runs, _)| *runs > 0).map(|(runs, how)| format!(", {runs} {how}")).collect();
         let goal = if self.goal_reached == Some(false) { " The --coverage goal was not reached." } else { "" };
@@ -203,6 +225,12 @@ impl Answer for Regressed<'_> {
         }
         if let Some(run) = self.results.iter().find(|run| matches!(run.outcome, Outcome::NoCoverage(_))) {
             paragraphs.push(format!("The first run without coverage:\n{}", run.text()));
+        }
+        if let Some(run) = self.straggler() {
+            let (time, run) = (text::seconds(run.seconds), run.text());
+            paragraphs.push(format!(
+                "Still running after {time}, longer than any that passed; --timeout ends runs that hang:\n{run}"
+            ));
         }
         let failures: Vec<_> = self.results.iter().filter(|run| run.outcome.is_failure()).map(RunRow::text).collect();
         if !failures.is_empty() {

@@ -1,0 +1,72 @@
+//! Tells when a test has changed, so that its older runs no longer say what it will cover.
+//!
+//! A test's runs agree on most points: all hit them, or none does. By Good and Turing, a fresh run breaks about as many
+//! of those agreements as a past run was alone in breaking. One that breaks far more is *strange*.
+
+use foldhash::HashMap;
+
+use crate::{PointId, PointSet};
+
+/// So many strange runs in a row show a change. One may be luck.
+pub(super) const STRANGE_RUNS: usize = 2;
+/// A strange run breaks this many times the usual agreements, and a few more.
+const FACTOR: f64 = 2.5;
+const MARGIN: f64 = 3.0;
+
+/// What some runs of one test agree on. Only the points that two runs both know are `comparable`.
+#[derive(Clone)]
+pub(super) struct Habit {
+    first: PointSet,
+    runs: u32,
+    /// By point: the runs that differ from the first, where any does.
+    dissent: HashMap<PointId, u32>,
+}
+
+impl Habit {
+    pub fn new(first: &PointSet) -> Self {
+        Self { first: first.clone(), runs: 1, dissent: HashMap::default() }
+    }
+
+    pub fn add(&mut self, hits: &PointSet, comparable: impl Fn(PointId) -> bool) {
+        self.runs += 1;
+        hits.changes_from(&self.first, |point, _| {
+            if comparable(point) {
+                *self.dissent.entry(point).or_default() += 1;
+            }
+        });
+    }
+
+    /// Nothing is strange beside a single run.
+    pub fn finds_strange(&self, hits: &PointSet, comparable: impl Fn(PointId) -> bool) -> bool {
+        let alone = |&runs: &u32| u64::from(runs == 1) + u64::from(runs == self.runs - 1);
+        let usual = (1 + self.dissent.values().map(alone).sum::<u64>()) as f64 / f64::from(self.runs);
+        let mut broken = 0.0;
+        hits.changes_from(&self.first, |point, _| {
+            broken += f64::from(comparable(point) && !self.dissent.contains_key(&point));
+        });
+        self.runs > 1 && broken > FACTOR * usual + MARGIN
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Id;
+
+    #[test]
+    fn a_run_is_strange_only_beside_runs_that_vary_less() {
+        let run = |from: usize, to: usize| (from..to).map(PointId::at).collect::<PointSet>();
+        let habit = |runs: &[PointSet]| {
+            let mut habit = Habit::new(&runs[0]);
+            runs[1..].iter().for_each(|run| habit.add(run, |_| true));
+            habit
+        };
+        let (steady, wild) =
+            (habit(&[run(0, 50), run(0, 51), run(1, 50)]), habit(&[run(0, 50), run(0, 90), run(9, 50)]));
+        for other in [run(0, 20), run(0, 100)] {
+            assert!(steady.finds_strange(&other, |_| true) && !wild.finds_strange(&other, |_| true));
+            assert!(!habit(&[run(0, 50)]).finds_strange(&other, |_| true));
+        }
+        assert!(!steady.finds_strange(&run(0, 100), |point| point.index() < 53));
+    }
+}
