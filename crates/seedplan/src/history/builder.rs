@@ -368,7 +368,9 @@ impl Builder {
         let listed = self.history.builds.len();
         let mut builds: Vec<_> = self.builds.iter().filter(|(_, build)| build.index() >= listed).collect();
         builds.sort_unstable_by_key(|&(_, build)| build);
-        self.history.builds.extend(builds.into_iter().map(|(declared, _)| declared.clone()));
+        self.history
+            .builds
+            .extend(builds.into_iter().map(|((declared, dialect), _)| (declared.clone().into(), dialect.clone())));
     }
 
     fn settle(mut self, by_cycle: bool) -> (Batch, usize) {

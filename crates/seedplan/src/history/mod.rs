@@ -7,6 +7,7 @@ mod record;
 mod summary;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(crate) use builder::{Batch, Builder, Draft, conflicting_rates};
 pub use design::CurrentBuild;
@@ -118,7 +119,7 @@ pub struct History {
     cycles: Names<CycleId>,
     kind_of: Vec<KindId>,
     /// What each declares, and what wrote it.
-    builds: Vec<(PointSet, Option<String>)>,
+    builds: Vec<(Arc<PointSet>, Option<String>)>,
     runs: Vec<Run>,
     /// By test, with points as columns. Empty unless probability tables were read.
     probabilities: Vec<RateList>,
@@ -156,6 +157,11 @@ impl History {
     /// The points that a build declares.
     pub fn declared_by(&self, build: BuildId) -> &PointSet {
         &self.builds[build.index()].0
+    }
+
+    /// The same, to keep for longer than the history.
+    pub(crate) fn shared_build(&self, build: BuildId) -> Arc<PointSet> {
+        self.builds[build.index()].0.clone()
     }
 
     /// What wrote a build's files, where coverage from different writers must not be added up.

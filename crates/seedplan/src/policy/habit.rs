@@ -3,6 +3,8 @@
 //! A test's runs agree on most points: all hit them, or none does. By Good and Turing, a fresh run breaks about as many
 //! of those agreements as a past run was alone in breaking. One that breaks far more is *strange*.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use crate::{PointId, PointSet};
@@ -13,38 +15,43 @@ pub(super) const STRANGE_RUNS: usize = 2;
 const FACTOR: f64 = 2.5;
 const MARGIN: f64 = 3.0;
 
-/// What some runs of one test agree on. Only the points that two runs both know are `comparable`.
+/// What some runs of one test agree on, among the points that all of them declare.
 #[derive(Clone)]
 pub(super) struct Habit {
     first: PointSet,
     runs: u32,
+    builds: Vec<Arc<PointSet>>,
     /// By point: the runs that differ from the first, where any does.
     dissent: HashMap<PointId, u32>,
 }
 
 impl Habit {
+    /// One of the runs is to be `first`.
     pub fn new(first: &PointSet) -> Self {
-        Self { first: first.clone(), runs: 1, dissent: HashMap::default() }
+        Self { first: first.clone(), runs: 0, builds: Vec::new(), dissent: HashMap::default() }
     }
 
-    pub fn add(&mut self, hits: &PointSet, comparable: impl Fn(PointId) -> bool) {
+    pub fn add(&mut self, hits: &PointSet, build: Option<Arc<PointSet>>) {
         self.runs += 1;
-        hits.changes_from(&self.first, |point, _| {
-            if comparable(point) {
-                *self.dissent.entry(point).or_default() += 1;
-            }
+        if let Some(build) = build.filter(|build| !self.builds.iter().any(|known| Arc::ptr_eq(known, build))) {
+            self.dissent.retain(|&point, _| build.contains(point));
+            self.builds.push(build);
+        }
+        hits.changes_from(&self.first, |point, _| match self.dissent.get_mut(&point) {
+            Some(runs) => *runs += 1,
+            None => self.dissent.extend(self.builds.iter().all(|build| build.contains(point)).then_some((point, 1))),
         });
     }
 
-    /// Nothing is strange beside a single run.
+    /// Judges a run by the points that are `comparable`. Nothing is strange beside a single run.
     pub fn finds_strange(&self, hits: &PointSet, comparable: impl Fn(PointId) -> bool) -> bool {
-        let alone = |&runs: &u32| u64::from(runs == 1) + u64::from(runs == self.runs - 1);
-        let usual = (1 + self.dissent.values().map(alone).sum::<u64>()) as f64 / f64::from(self.runs);
+        let alone = |(_, &runs): (_, &u32)| u64::from(runs == 1) + u64::from(runs + 1 == self.runs);
+        let alone: u64 = self.dissent.iter().filter(|&(&point, _)| comparable(point)).map(alone).sum();
+        let is_agreed =
+            |point| !self.dissent.contains_key(&point) && self.builds.iter().all(|build| build.contains(point));
         let mut broken = 0.0;
-        hits.changes_from(&self.first, |point, _| {
-            broken += f64::from(comparable(point) && !self.dissent.contains_key(&point));
-        });
-        self.runs > 1 && broken > FACTOR * usual + MARGIN
+        hits.changes_from(&self.first, |point, _| broken += f64::from(comparable(point) && is_agreed(point)));
+        self.runs > 1 && broken > FACTOR * (1 + alone) as f64 / f64::from(self.runs) + MARGIN
     }
 }
 
@@ -58,7 +65,7 @@ mod tests {
         let run = |from: usize, to: usize| (from..to).map(PointId::at).collect::<PointSet>();
         let habit = |runs: &[PointSet]| {
             let mut habit = Habit::new(&runs[0]);
-            runs[1..].iter().for_each(|run| habit.add(run, |_| true));
+            runs.iter().for_each(|run| habit.add(run, None));
             habit
         };
         let (steady, wild) =
@@ -68,5 +75,8 @@ mod tests {
             assert!(!habit(&[run(0, 50)]).finds_strange(&other, |_| true));
         }
         assert!(!steady.finds_strange(&run(0, 100), |point| point.index() < 53));
+        let mut smaller = steady;
+        smaller.add(&run(0, 50), Some(run(0, 53).into()));
+        assert!(!smaller.finds_strange(&run(0, 100), |_| true));
     }
 }

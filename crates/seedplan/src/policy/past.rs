@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::habit::{Habit, STRANGE_RUNS};
 use crate::history::{Coverage, History, Run, Status};
-use crate::{BuildId, Id, PointId, Selection};
+use crate::{Id, PointId, Selection};
 
 /// No older cycle is looked at once a test has so many runs, so that a slow drift is forgotten too.
 const MEMORY: usize = 60;
@@ -34,13 +34,9 @@ impl<'a> Past<'a> {
         let mut past = Self { newest: runs.first().copied(), ..Self::default() };
         runs.retain(|run| selection.is_sample(run));
         let coverages: Vec<&Coverage> = runs.iter().filter_map(|run| selection.coverage_of(run)).collect();
-        let comparable = |coverage: &Coverage| {
-            let builds = [coverage.build, coverages[0].build];
-            let declares = |build: &BuildId, point| history.declared_by(*build).contains(point);
-            move |point: PointId| {
-                selection.points().contains(point.index())
-                    && builds.iter().flatten().all(|build| declares(build, point))
-            }
+        let counts_in = |run: &Coverage, point: PointId| {
+            selection.points().contains(point.index())
+                && run.build.is_none_or(|build| history.declared_by(build).contains(point))
         };
         let mut older = &coverages[..];
         for cycle in runs.chunk_by(|a, b| a.cycle == b.cycle) {
@@ -50,17 +46,15 @@ impl<'a> Past<'a> {
                 continue;
             }
             let has_changed = past.habit.as_ref().zip(older.get(..STRANGE_RUNS)).is_some_and(|(habit, before)| {
-                before.iter().all(|run| habit.finds_strange(&run.hits, comparable(run)))
+                before.iter().all(|run| habit.finds_strange(&run.hits, |point| counts_in(run, point)))
             });
             if has_changed || past.runs.len() >= MEMORY {
                 break;
             }
             past.runs.extend(cycle);
             for run in &older[..passes] {
-                match &mut past.habit {
-                    Some(habit) => habit.add(&run.hits, comparable(run)),
-                    None => past.habit = Some(Habit::new(&run.hits)),
-                }
+                let habit = past.habit.get_or_insert_with(|| Habit::new(&run.hits));
+                habit.add(&run.hits, run.build.map(|build| history.shared_build(build)));
             }
             older = &older[passes..];
         }

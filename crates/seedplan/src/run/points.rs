@@ -3,6 +3,8 @@
 //! A build counts until a test that once had it reports again. If the design is the same, that run has met all of the
 //! build's points. If not, the rest are *gone*, even where some other test has not run since.
 
+use std::sync::Arc;
+
 use fixedbitset::FixedBitSet;
 
 use super::Tally;
@@ -18,7 +20,7 @@ pub(super) struct Points {
     /// By point: the builds that count and declare it, and one more once a run has met it.
     holders: Vec<u32>,
     /// The builds that still count, each with the tests that ever had it.
-    builds: Vec<(PointSet, FixedBitSet)>,
+    builds: Vec<(Arc<PointSet>, FixedBitSet)>,
     /// By point of the reader, which numbers them as they come.
     ours: Vec<PointId>,
     covered: FixedBitSet,
@@ -38,10 +40,11 @@ impl Points {
         let (count, current) = (history.points().len(), selection.builds());
         let (mut holders, mut builds) = (vec![u32::from(current.is_empty()); count], Vec::new());
         for build in current.iter().map(|current| current.build) {
-            let (declared, mut tests) = (history.declared_by(build), FixedBitSet::with_capacity(history.tests().len()));
+            let (declared, mut tests) =
+                (history.shared_build(build), FixedBitSet::with_capacity(history.tests().len()));
             declared.iter().for_each(|point| holders[point.index()] += 1);
             tests.extend(history.runs().iter().filter(|run| run.is_of(build)).map(|run| run.test.index()));
-            builds.push((declared.clone(), tests));
+            builds.push((declared, tests));
         }
         let (names, weights) = (history.points().clone(), filter.weights_in(history)?);
         let points =
