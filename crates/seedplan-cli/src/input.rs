@@ -169,10 +169,11 @@ impl Input {
                 counted(discarded, "failed run")
             ));
         }
+        // In a store, a failure without coverage is just that, and comes up again every night.
+        let is_odd = |run: &Run| run.status != Status::Skipped && !(self.is_store && run.status == Status::Failed);
         let has_files = history.runs().iter().any(|run| run.coverage.is_some() && run.seed.is_some());
-        let bare = |run: &&Run| {
-            has_files && run.seed.is_some() && run.coverage.is_none() && !run.is_repeat && run.status != Status::Skipped
-        };
+        let bare =
+            |run: &&Run| has_files && run.seed.is_some() && run.coverage.is_none() && !run.is_repeat && is_odd(run);
         if let Some(Run { test, seed: Some(seed), .. }) = history.runs().iter().find(bare) {
             let results = counted(history.runs().iter().filter(bare).count(), "result");
             notes.add(format!(

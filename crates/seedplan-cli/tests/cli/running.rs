@@ -188,6 +188,18 @@ fn points_that_the_design_lost_do_not_count() {
 }
 
 #[test]
+fn points_stay_until_a_test_that_hit_them_has_reported() {
+    let sandbox = with_tests("a b");
+    let table = "test,seed,common,twice,old\na,1,1,1,0\nb,1,0,0,1\n";
+    for history in [table, &table.replace("seed,", "").replace("a,1", "a").replace("b,1", "b")] {
+        sandbox.write("old.csv", history);
+        for (runs, points) in [(1, 9), (2, 8)] {
+            assert_eq!(run(&sandbox, 0, &format!("old.csv --jobs 1 --runs {runs}"))["points"], points);
+        }
+    }
+}
+
+#[test]
 fn a_run_that_the_deadline_ends_is_named() {
     let output = with_tests("hang").command(&format!("run --tests tests.txt --deadline 1s -j1 {COMMAND}")).output();
     let text = String::from_utf8(output.unwrap().stdout).unwrap();

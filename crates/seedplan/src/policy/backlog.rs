@@ -20,7 +20,7 @@ pub(super) struct Backlog {
     ease: Vec<f64>,
     /// By column: the chance that this regression's runs would all miss it, if the history still holds.
     misses: Vec<f64>,
-    /// By point of the history: the runs of this regression that hit it.
+    /// By point: the runs of this regression that hit it.
     covers: Vec<u8>,
     /// The points that one run had to itself when they were last counted.
     takings: Vec<Taking>,
@@ -52,26 +52,31 @@ impl Backlog {
         rows.for_each(|row| row.add_scaled(1.0, &mut ease));
         let gains = matrix.map_tests(|test| matrix.gain(test, &model.weights));
         let misses = vec![1.0; ease.len()];
-        Self { ease, misses, covers: vec![0; model.point_span()], takings: Vec::new(), gains, stalest: 0 }
+        Self { ease, misses, covers: Vec::new(), takings: Vec::new(), gains, stalest: 0 }
     }
 
-    /// Takes in a run of a test whose rates come from `past_runs` runs.
-    pub fn add_run(&mut self, model: &Model, test: usize, past_runs: f64, hits: &[PointId]) {
+    /// Takes in a run of a test whose rates come from `past_runs` runs. Tells whether it covered any point first.
+    pub fn add_run(&mut self, model: &Model, test: usize, past_runs: f64, hits: &[PointId]) -> bool {
         // A hit in each of a few runs is not yet certain.
         let trust = 1.0 - 1.0 / (past_runs + 1.0);
         let unless_tiny = |miss: f64| if miss < IMPOSSIBLE { 0.0 } else { miss };
         for row in [model.matrix.rates(test), model.matrix.certain(test)] {
             row.update(&mut self.misses, |rate, miss| unless_tiny(miss * (1.0 - trust * rate)));
         }
+        let mut is_fruitful = false;
         for &point in hits {
-            let Some(covers) = self.covers.get_mut(point.index()) else { continue };
+            self.covers.resize(self.covers.len().max(point.index() + 1), 0);
+            let covers = &mut self.covers[point.index()];
             *covers = covers.saturating_add(1);
+            is_fruitful |= *covers == 1;
             if *covers == 1
-                && let (Some((_, weight)), [(column, _)]) = (model.membership(point), model.mixture(point))
+                && let Some((_, weight)) = model.membership(point)
+                && let [(column, _)] = model.mixture(point)
             {
                 self.takings.push(Taking { point, test, weight, ease: self.ease[column.index()] });
             }
         }
+        is_fruitful
     }
 
     /// By test: the worth of the points that one of its runs alone has covered.

@@ -6,11 +6,13 @@ use crate::{CycleId, PointId};
 
 /// A test that has failed this often since it last gave coverage is taken to be broken.
 const BROKEN: usize = 3;
+/// After so many runs in a row that cover nothing new, each further one leaves this share of a test's promise.
+const BARREN: (usize, f64) = (10, 0.8);
 
 #[derive(Clone, Default)]
 pub(super) struct Knowledge {
     pub family: usize,
-    /// Whether it has given coverage, and has not been found broken since. If not, it is on trial.
+    /// Whether it has given coverage, and the history does not end with it broken. If not, it is on trial.
     pub works: bool,
     /// Its runs in the history that still count.
     pub past_runs: f64,
@@ -20,6 +22,8 @@ pub(super) struct Knowledge {
     pub idle_since: Option<u32>,
     /// Whether a run of it has ended in this regression.
     pub has_ended: bool,
+    /// Its runs since the last that covered something new.
+    barren: usize,
     /// Its runs without coverage since the last with some.
     failures: usize,
     /// What the history expects of it, until this regression has borne that out or refuted it.
@@ -36,6 +40,7 @@ impl Knowledge {
             runs: runs.len() as f64,
             idle_since: newest.filter(|run| run.cycle != newest_cycle).map(|run| run.recency),
             has_ended: false,
+            barren: 0,
             strange: 0,
             family,
             failures,
@@ -43,19 +48,25 @@ impl Knowledge {
         }
     }
 
-    /// Takes in a run. Tells whether that shows the test to have changed, whereupon its history no longer counts.
-    pub fn observe(&mut self, hits: Option<&[PointId]>, comparable: impl Fn(PointId) -> bool) -> bool {
+    /// Takes in a run. If that shows the test to have changed, its history no longer counts.
+    pub fn observe(&mut self, hits: Option<&[PointId]>, is_fruitful: bool, comparable: impl Fn(PointId) -> bool) {
+        self.barren = if is_fruitful { 0 } else { self.barren + 1 };
         (self.runs, self.has_ended, self.failures) = (self.runs + 1.0, true, self.failures + 1);
-        let Some(hits) = hits else { return false };
+        let Some(hits) = hits else { return };
         (self.works, self.failures) = (true, 0);
-        let Some(habit) = self.habit.take() else { return false };
+        let Some(habit) = self.habit.take() else { return };
         self.strange = if habit.finds_strange(&hits.to_vec().into(), comparable) { self.strange + 1 } else { 0 };
         if self.has_changed() {
             (self.runs, self.past_runs) = (self.runs - self.past_runs, 0.0);
         } else if self.strange > 0 {
             self.habit = Some(habit);
         }
-        self.has_changed()
+    }
+
+    /// The share of its promise that is still believed. Each failure of a broken test halves it.
+    pub fn credit(&self) -> f64 {
+        let past = |runs: usize, grace: usize| runs.saturating_sub(grace).min(100) as i32;
+        0.5_f64.powi(past(self.failures, BROKEN - 1)) * BARREN.1.powi(past(self.barren, BARREN.0))
     }
 
     pub fn is_broken(&self) -> bool {

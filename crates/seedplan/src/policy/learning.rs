@@ -65,14 +65,21 @@ impl Learner {
         self.novelty.iter_mut().for_each(|novelty| novelty.add_points(weights));
     }
 
+    pub fn reweigh(&mut self, points: &[(PointId, f64)]) {
+        self.novelty.iter_mut().for_each(|novelty| novelty.reweigh(points));
+        self.finds = None;
+    }
+
     pub fn observe(&mut self, belief: &Belief, test: usize, hits: Option<&[PointId]>) {
-        if self.tests[test].observe(hits, |point| belief.knows(point)) {
-            self.novelty.iter_mut().for_each(|novelty| novelty.disown_past(test));
-        }
-        if let Some(hits) = hits {
-            self.novelty.iter_mut().for_each(|novelty| novelty.add_run(test, hits.iter().copied()));
-            self.backlog.add_run(belief.model(), test, self.tests[test].past_runs, hits);
-            self.finds = None;
+        let Self { tests, backlog, novelty, finds } = self;
+        let is_fruitful = hits.is_some_and(|hits| backlog.add_run(belief.model(), test, tests[test].past_runs, hits));
+        tests[test].observe(hits, is_fruitful, |point| belief.knows(point));
+        if let (Some(novelty), Some(hits)) = (novelty, hits) {
+            if tests[test].has_changed() {
+                novelty.disown_past(test);
+            }
+            novelty.add_run(test, hits.iter().copied());
+            *finds = None;
         }
     }
 
@@ -135,7 +142,9 @@ impl Learner {
         let is_safe = |test: usize| !may_hang(&tests[test], belief, test);
         let has_choice = ledger.least_run(is_safe).is_some();
         let is_open = |test: usize| tests[test].works && (is_safe(test) || !has_choice);
-        let appeal: Vec<f64> = (0..tests.len()).map(|test| f64::from(is_open(test)) * ledger.appeal()[test]).collect();
+        let appeal: Vec<f64> = (0..tests.len())
+            .map(|test| f64::from(is_open(test)) * tests[test].credit() * ledger.appeal()[test])
+            .collect();
         let Some(novelty) = novelty else {
             return backlog.leader(belief.worth_in_matrix(), 0.0, &appeal, |_, gain| gain);
         };

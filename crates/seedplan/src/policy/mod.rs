@@ -189,9 +189,12 @@ impl Pilot {
         }
     }
 
-    /// Says that the design no longer has a point of the history, or has it again after all.
-    pub fn set_gone(&mut self, point: PointId, is_gone: bool) {
-        self.belief.set_gone(point, is_gone);
+    /// Known points that the design no longer has, with weight 0, or that it has again after all, with their weights.
+    pub fn reweigh(&mut self, points: &[(PointId, f64)]) {
+        points.iter().for_each(|&(point, weight)| self.belief.set_gone(point, weight == 0.0));
+        if let Chooser::Learner(learner) = &mut self.chooser {
+            learner.reweigh(points);
+        }
     }
 
     /// The next test, which now counts as launched and in flight. `None` when no run fits the budget and the limits.

@@ -69,10 +69,23 @@ impl Novelty {
         self.hits.resize(self.weights.len(), Hits::default());
     }
 
+    pub fn reweigh(&mut self, points: &[(PointId, f64)]) {
+        let Self { weights, rare, .. } = self;
+        for &(point, weight) in points {
+            let Some(known) = weights.get_mut(point.index()) else { continue };
+            rare.extend((std::mem::replace(known, weight) == 0.0).then_some(point));
+        }
+        rare.retain(|point| weights[point.index()] > 0.0);
+        rare.sort();
+        rare.dedup();
+    }
+
+    /// Hits on points that do not count are not kept, so a retired point that comes back is like a new one.
     pub fn add_run(&mut self, test: usize, points: impl Iterator<Item = PointId>) {
         let mut hash = 0;
         for point in points {
-            if let Some(Hits { count, runs }) = self.hits.get_mut(point.index()) {
+            if self.weights.get(point.index()).is_some_and(|&weight| weight > 0.0) {
+                let Hits { count, runs } = &mut self.hits[point.index()];
                 runs.get_mut(count.index()).into_iter().for_each(|run| *run = self.runs.len() as u32);
                 (*count, hash) = (count.saturating_add(1), hash ^ mix(point.index() as u64 + 1));
             }

@@ -182,6 +182,19 @@ fn a_history_that_no_longer_holds_is_left_behind() {
 }
 
 #[test]
+fn a_promise_that_is_never_kept_fades() {
+    let history = history_of("test,a,b\nstale,0.01,0\nother,0,0.001\n");
+    for (hits, most) in [(Some(vec![]), 25), (None, 8)] {
+        let (mut pilot, mut next) = (pilot(&history, Policy::Learning, &runs(100), None).unwrap(), 1);
+        let order = drive(&mut pilot, |test| {
+            next += 1;
+            (None, if test == 0 { hits.clone() } else { Some(vec![next]) })
+        });
+        assert!(count(&order, 0) <= most, "{order:?}");
+    }
+}
+
+#[test]
 fn a_trial_that_hangs_leaves_the_other_slots_free() {
     let (mut pilot, mut next) = (pilot(&no_history(2), Policy::Learning, &runs(20), None).unwrap(), 0);
     pilot.add_points(&[1.0; 20]);
@@ -247,8 +260,8 @@ fn a_test_that_got_better_is_found() {
 fn points_that_are_gone_are_worth_nothing_until_they_are_back() {
     for policy in [Policy::Learning, Policy::Greedy] {
         let mut pilot = pilot(&history_of("test,a,b\nx,0.9,0\ny,0,0.5\n"), policy, &runs(4), None).unwrap();
-        for (is_gone, best) in [(true, 1), (true, 1), (false, 0)] {
-            pilot.set_gone(PointId::at(0), is_gone);
+        for (weight, best) in [(0.0, 1), (0.0, 1), (1.0, 0)] {
+            pilot.reweigh(&[(PointId::at(0), weight)]);
             assert_eq!(pilot.clone().choose(), Some(TestId::at(best)));
         }
     }

@@ -58,13 +58,13 @@ pub(super) fn run(
 
     let stored = feed.seeds()?;
     let known = history.runs().iter().filter_map(|run| run.seed.as_deref());
-    let mut tally = Tally { cost_unit: Some(unit), ..Tally::default() };
+    let tally = Tally { cost_unit: Some(unit), ..Tally::default() };
     let mut is_new = vec![true; history.tests().len()];
     history.runs().iter().for_each(|run| is_new[run.test.index()] = false);
     is_new.iter_mut().take(history.probabilities().map_or(0, <[_]>::len)).for_each(|is_new| *is_new = false);
     let mut dispatcher = Dispatcher {
         seeds: FreshSeeds::new(identity.seed, known.chain(stored.iter().chain(&own_seeds).map(String::as_str))),
-        points: Points::new(&history, &selection, &regression.filter, &mut tally)?,
+        points: Points::new(&history, &selection, &regression.filter, &request.max)?,
         tests: history.tests().clone(),
         most_runs: request.max.clone(),
         usual_costs: history.costs(),
@@ -87,6 +87,7 @@ pub(super) fn run(
         listen,
     };
     drop(history);
+    dispatcher.points.count(&mut dispatcher.tally);
     let stop = dispatcher.run(&earlier)?;
     if matches!(stop, Stop::Runs | Stop::Cost | Stop::Deadline | Stop::Coverage | Stop::Plateau) {
         dispatcher.note_untried(&is_new);
@@ -136,7 +137,7 @@ struct Flight {
 #[derive(Clone, Copy, PartialEq)]
 enum Ending {
     Now,
-    /// Before the regression was resumed. The store may know that it has coverage.
+    /// Before the regression was resumed. The store may know that it passed with coverage.
     Earlier {
         has_coverage: bool,
     },
@@ -405,9 +406,12 @@ impl Dispatcher<'_> {
         let filter = &self.regression.filter;
         let hits = hits.filter(|_| status == Status::Passed || (status == Status::Failed && filter.include_failed));
         let reporter = Some(test).filter(|_| lists_misses && hits.is_some());
-        let News { added, moved } = self.points.update(self.reader.names(), reporter, filter, &mut self.tally)?;
-        self.pilot.add_points(&added);
-        moved.into_iter().for_each(|(point, is_gone)| self.pilot.set_gone(point, is_gone));
+        let News { added, reweighed } = self.points.update(self.reader.names(), reporter, filter)?;
+        if !added.is_empty() || !reweighed.is_empty() {
+            self.points.count(&mut self.tally);
+            self.pilot.add_points(&added);
+            self.pilot.reweigh(&reweighed);
+        }
         if is_first && !added.is_empty() {
             self.check_first_points(test, lists_misses)?;
         }

@@ -35,11 +35,11 @@ impl Feed {
         })
     }
 
-    /// By seed of a cycle's runs: whether it has coverage.
+    /// By seed of a cycle's runs: whether it passed with coverage.
     pub fn runs_of(&self, cycle: &str) -> Result<HashMap<String, bool>> {
         self.store.read(|connection| {
             let mut select = connection.prepare(
-                "SELECT seed, fingerprint NOT NULL FROM runs
+                "SELECT seed, fingerprint NOT NULL AND status IS 'passed' FROM runs
                  WHERE seed NOT NULL AND cycle = (SELECT id FROM cycles WHERE name = ?)",
             )?;
             Ok(select.query_map([cycle], |row| row.try_into())?.collect::<Result<_, _>>()?)
