@@ -34,9 +34,9 @@ impl<'a> Past<'a> {
         let mut past = Self { newest: runs.first().copied(), ..Self::default() };
         runs.retain(|run| selection.is_sample(run));
         let coverages: Vec<&Coverage> = runs.iter().filter_map(|run| selection.coverage_of(run)).collect();
+        let counts = |point: PointId| selection.points().contains(point.index());
         let counts_in = |run: &Coverage, point: PointId| {
-            selection.points().contains(point.index())
-                && run.build.is_none_or(|build| history.declared_by(build).contains(point))
+            counts(point) && run.build.is_none_or(|build| history.declared_by(build).contains(point))
         };
         let mut older = &coverages[..];
         for cycle in runs.chunk_by(|a, b| a.cycle == b.cycle) {
@@ -54,7 +54,7 @@ impl<'a> Past<'a> {
             past.runs.extend(cycle);
             for run in &older[..passes] {
                 let habit = past.habit.get_or_insert_with(|| Habit::new(&run.hits));
-                habit.add(&run.hits, run.build.map(|build| history.shared_build(build)));
+                habit.add(&run.hits, run.build.map(|build| history.shared_build(build)), counts);
             }
             older = &older[passes..];
         }
