@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use seedplan::Summary;
 use seedplan::estimate::{Estimator, estimate};
-use seedplan::history::{History, Summary};
+use seedplan::history::History;
 use seedplan::learn::{self, Choices, Objective};
 use seedplan::minimize::{self, Rules, Suite};
 use seedplan::plan::{Goal, Request, plan};

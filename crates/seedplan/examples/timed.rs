@@ -8,8 +8,9 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use seedplan::Summary;
 use seedplan::estimate::{Estimator, estimate};
-use seedplan::history::{History, Summary};
+use seedplan::history::History;
 use seedplan::plan::{Currency, Goal, Request, plan};
 use seedplan::read::{ReadOptions, read};
 use seedplan::testlist::{ListOptions, TestList};

@@ -63,46 +63,27 @@
 //! - Work is spread over rayon's current pool, and the answer does not depend on the number of threads.
 //! - An [`Error`] is written for the user, and names the file, the line, the value and the remedy.
 
-pub mod backtest;
-mod cost;
-pub mod cover;
-pub mod curve;
-mod error;
+// The layers. ARCHITECTURE.md says what each may import, and `tests/layers.rs` holds them to it.
+mod answers;
+mod base;
 pub mod estimate;
-pub mod hierarchy;
+mod evidence;
 pub mod history;
-mod kernel;
-pub mod leads;
-pub mod learn;
-pub mod limits;
-mod matrix;
-pub mod minimize;
-mod model;
-mod names;
-pub mod outlook;
-pub mod plan;
-mod point_set;
+mod io;
 pub mod policy;
 pub mod rank;
-pub mod read;
-pub mod results;
-mod root;
 #[cfg(unix)]
 pub mod run;
-pub mod script;
-pub mod seeds;
-mod selection;
-pub mod simulate;
-pub mod sparse;
-pub mod store;
-pub mod testlist;
-pub mod watch;
-mod weighting;
+mod solve;
 
-pub use cost::{Cost, CostUnit};
-pub use error::{BadFile, Error, Result};
-pub use model::Model;
-pub use names::{BuildId, CycleId, Id, KindId, Names, PointId, RunId, TestId, natural_key};
-pub use point_set::PointSet;
-pub use selection::{Filter, Selection, names_matching};
-pub use weighting::Weighting;
+pub use answers::{backtest, curve, hierarchy, leads, minimize, simulate};
+pub use base::error::{BadFile, Error, Result};
+pub use base::names::natural_key;
+pub use base::{BuildId, Cost, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
+pub use base::{limits, seeds, sparse, watch};
+pub use estimate::{Model, outlook};
+pub use evidence::{Filter, Selection, Summary, Tally, TestSummary, names_matching};
+pub use history::results;
+pub use io::{read, script, store, testlist};
+pub use rank::{Weighting, learn};
+pub use solve::{cover, plan};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use seedplan::history::Summary;
+use seedplan::Summary;
 use seedplan::{Filter, Selection, store};
 use serde::Serialize;
 

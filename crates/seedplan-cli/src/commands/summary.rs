@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use seedplan::Id;
-use seedplan::history::{History, Summary, Tally};
+use seedplan::history::History;
+use seedplan::{Summary, Tally};
 use serde::Serialize;
 
 use crate::costs::Costs;
@@ -77,7 +78,7 @@ impl<'a> Overview<'a> {
         let costs = history.known_costs();
         let kind = |((_, name), &Tally { points, covered })| (name, Kind { points, covered });
         let test = |(id, test): (seedplan::TestId, &'a str)| {
-            let seedplan::history::TestSummary { runs, executions, failed, covered, .. } = summary.tests[id.index()];
+            let seedplan::TestSummary { runs, executions, failed, covered, .. } = summary.tests[id.index()];
             Test { test, runs, executions, failed, covered, mean_cost: costs[id.index()] }
         };
         Self {

@@ -1,7 +1,7 @@
 //! The interval around a forecast: luck in one execution, luck in the history, and what the history cannot show.
 
-use crate::model::Model;
-use crate::sparse::Rows;
+use crate::base::sparse::Rows;
+use crate::estimate::Model;
 
 /// Standard deviations that hold 90% of a normal distribution.
 const NINETY_PERCENT: f64 = 1.645;

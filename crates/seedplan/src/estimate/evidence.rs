@@ -1,7 +1,8 @@
 //! The runs that an estimator learns from, sorted by test.
 
+use crate::base::{BuildId, Id, PointId};
+use crate::evidence::Selection;
 use crate::history::{Coverage, History, Run, Status};
-use crate::{BuildId, Id, PointId, Selection};
 
 /// Samples of every test.
 pub(crate) struct Evidence<'a> {

@@ -1,20 +1,22 @@
 //! From runs to a [`Model`]: how likely is a fresh seed of each test to hit each point?
 
-mod directed;
 mod doubt;
 mod evidence;
+pub(crate) mod matrix;
+pub(crate) mod model;
+pub mod outlook;
 mod pooled;
 mod raw;
 
 use std::borrow::Cow;
 
-pub(crate) use self::directed::directed_tests;
 pub(crate) use self::doubt::Doubt;
 pub(crate) use self::evidence::{Evidence, Samples};
-use crate::error::{Result, invalid};
+use self::model::Estimate;
+pub use self::model::Model;
+use crate::base::error::{Result, invalid};
+use crate::evidence::Selection;
 use crate::history::History;
-use crate::model::Estimate;
-use crate::{Model, Selection};
 
 /// How hit probabilities are estimated from runs. Probability tables are always taken as exact.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::evidence::{Evidence, Samples};
-use crate::Id;
+use crate::base::Id;
+use crate::estimate::model::Estimate;
 use crate::history::RateList;
-use crate::model::Estimate;
 
 pub(super) fn estimate(evidence: &Evidence) -> Estimate<'static> {
     let rates_of = |counts: &mut Vec<u32>, test: &Samples| -> RateList {

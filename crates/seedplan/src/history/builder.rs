@@ -9,11 +9,11 @@ use foldhash::HashMap;
 
 use super::matching::{drop_repeats, with_results};
 use super::{Contents, Coverage, History, Hits, Label, Listed, PointList, RateRow, Record, Run, Status};
-use crate::error::{Fault, Result, invalid, quoted};
-use crate::kernel::mix;
-use crate::names::natural_key;
-use crate::store::MAX_COUNT;
-use crate::{BuildId, Cost, Id, PointId, PointSet};
+use crate::base::error::{Fault, Result, invalid, quoted};
+use crate::base::kernel::mix;
+use crate::base::names::natural_key;
+use crate::base::{BuildId, Cost, Id, PointId, PointSet};
+use crate::io::store::MAX_COUNT;
 
 /// How many point lists stay mapped. A regression has about one for each testbench.
 const REMEMBERED_LISTS: usize = 64;

@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::{History, Run};
-use crate::{BuildId, Id, PointId, TestId};
+use crate::base::{BuildId, Id, PointId, TestId};
 
 /// Points that more runs than this declare are a build of their own, and no accident.
 pub(crate) const MAX_CUT_ALIKE: usize = 2;

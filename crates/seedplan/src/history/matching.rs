@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use foldhash::{HashMap, HashSet};
 
 use super::{Draft, Run};
-use crate::TestId;
+use crate::base::TestId;
 
 /// Gives each result to the next run of its test and seed. Results without a run become runs without coverage.
 pub(super) fn with_results(runs: Vec<Draft>, results: Vec<Draft>) -> Vec<Draft> {

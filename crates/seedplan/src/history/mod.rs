@@ -1,10 +1,11 @@
 //! Everything that was read: tests, points and runs, with names interned.
 
 mod builder;
+pub(crate) mod choice;
 mod design;
 mod matching;
 mod record;
-mod summary;
+pub mod results;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,10 +14,9 @@ pub(crate) use builder::{Batch, Builder, Draft, conflicting_rates};
 pub use design::CurrentBuild;
 pub(crate) use design::MAX_CUT_ALIKE;
 pub(crate) use record::{Contents, Hits, Label, Listed, PointList, RateRow, Record};
-pub use summary::{Summary, Tally, TestSummary};
 
-use crate::cost::median;
-use crate::{BuildId, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
+use crate::base::cost::median;
+use crate::base::{BuildId, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{RateList, Status};
-use crate::error::Fault;
-use crate::{Cost, Id, KindId, Names, PointId, PointSet};
+use crate::base::error::Fault;
+use crate::base::{Cost, Id, KindId, Names, PointId, PointSet};
 
 /// The contents of a file.
 #[derive(Debug, Default)]

@@ -3,9 +3,10 @@
 //! Two things say what a test's next run will take from them. The history's rates know which points are left. The
 //! regression's own runs know the design as it is now, and each took the points that it alone has covered.
 
-use crate::kernel::{self, Row};
-use crate::matrix::Matrix;
-use crate::{Id, Model, PointId};
+use crate::base::kernel::{self, Row};
+use crate::base::{Id, PointId};
+use crate::estimate::Model;
+use crate::estimate::matrix::Matrix;
 
 /// The odds that a point of the history can no longer be hit, because the design or a test has changed.
 const GONE: f64 = 0.001;

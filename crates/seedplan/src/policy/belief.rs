@@ -6,9 +6,10 @@
 use std::sync::Arc;
 
 use super::ledger::Ledger;
-use crate::kernel::Row;
-use crate::matrix::{Exposure, Matrix};
-use crate::{Id, Model, PointId};
+use crate::base::kernel::Row;
+use crate::base::{Id, PointId};
+use crate::estimate::Model;
+use crate::estimate::matrix::{Exposure, Matrix};
 
 /// What remains of a weight below this share of it is rounding.
 const ROUNDING: f64 = 1e-12;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::{PointId, PointSet};
+use crate::base::{PointId, PointSet};
 
 /// So many strange runs in a row show a change. One may be luck.
 pub(super) const STRANGE_RUNS: usize = 2;
@@ -69,7 +69,7 @@ fn all_declare(builds: &[Arc<PointSet>], point: PointId) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Id;
+    use crate::base::Id;
 
     #[test]
     fn a_run_is_strange_only_beside_runs_that_vary_less() {

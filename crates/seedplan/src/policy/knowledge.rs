@@ -2,7 +2,7 @@
 
 use super::habit::{Habit, STRANGE_RUNS};
 use super::past::Past;
-use crate::{CycleId, PointId};
+use crate::base::{CycleId, PointId};
 
 /// A test that has failed this often since it last gave coverage is taken to be broken.
 const BROKEN: usize = 3;

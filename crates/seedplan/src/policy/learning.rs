@@ -10,7 +10,8 @@ use super::knowledge::Knowledge;
 use super::ledger::Ledger;
 use super::novelty::{Finds, Novelty};
 use super::past::Past;
-use crate::{Id, Model, PointId};
+use crate::base::{Id, PointId};
+use crate::estimate::Model;
 
 /// Once trials have taken this share of the budget, a test waits for its own until a relative shows promise.
 const TRIAL_SHARE: f64 = 0.125;

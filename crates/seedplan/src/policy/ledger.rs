@@ -1,9 +1,9 @@
 //! What a regression has launched and spent, and which tests still fit.
 
-use crate::cost::median;
+use crate::base::cost::median;
+use crate::base::{Cost, Id};
 use crate::history::{History, Status};
-use crate::plan::{COST_TOLERANCE, MAX_RUNS, Request};
-use crate::{Cost, Id};
+use crate::solve::plan::{COST_TOLERANCE, MAX_RUNS, Request};
 
 #[derive(Clone)]
 pub(super) struct Ledger {

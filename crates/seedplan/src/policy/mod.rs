@@ -22,11 +22,12 @@ use self::belief::Belief;
 use self::learning::Learner;
 use self::ledger::Ledger;
 use self::paper::Follower;
-use crate::error::{Result, invalid};
-use crate::estimate::{Estimator, Evidence, estimate, model_of};
+use crate::base::error::{Result, invalid};
+use crate::base::{Id, PointId, PointSet, TestId};
+use crate::estimate::{Estimator, Evidence, Model, estimate, model_of};
+use crate::evidence::Selection;
 use crate::history::{History, RateList};
-use crate::plan::{self, Algorithm, Request};
-use crate::{Id, Model, PointId, PointSet, Selection, TestId};
+use crate::solve::plan::{self, Algorithm, Request};
 
 /// A way to choose the next run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

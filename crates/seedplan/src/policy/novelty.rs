@@ -3,8 +3,8 @@
 //! Good and Turing: a test's next run finds about as many as a past run had to itself. That count is small and noisy for
 //! one test, so only its total is taken as it is. Tests share the total by votes, which their hits on rare points cast.
 
-use crate::kernel::{self, mix};
-use crate::{Id, PointId};
+use crate::base::kernel::{self, mix};
+use crate::base::{Id, PointId};
 
 /// A point with more hits than this is not rare.
 const RARE_HITS: usize = 10;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::Policy;
 use super::belief::Belief;
 use super::ledger::Ledger;
-use crate::Model;
-use crate::error::Result;
-use crate::kernel::{add_scaled_rows, highest_product, visit_where};
-use crate::matrix::Matrix;
-use crate::plan::{self, Algorithm, Request};
-use crate::watch::Watch;
+use crate::base::error::Result;
+use crate::base::kernel::{add_scaled_rows, highest_product, visit_where};
+use crate::base::watch::Watch;
+use crate::estimate::Model;
+use crate::estimate::matrix::Matrix;
+use crate::solve::plan::{self, Algorithm, Request};
 
 /// Gains are counted afresh once the best is this share of what it was, before rounding can decide a choice.
 const RECOUNT_BELOW: f64 = 1e-6;

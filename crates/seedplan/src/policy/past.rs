@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::habit::{Habit, STRANGE_RUNS};
+use crate::base::{Id, PointId};
+use crate::evidence::Selection;
 use crate::history::{Coverage, History, Run, Status};
-use crate::{Id, PointId, Selection};
 
 /// No older cycle is looked at once a test has so many runs, so that a slow drift is forgotten too.
 const MEMORY: usize = 60;

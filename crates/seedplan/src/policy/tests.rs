@@ -1,9 +1,9 @@
 //! Pilots driven by hand, on regressions small enough to reason about.
 
 use super::*;
-use crate::Filter;
-use crate::read::{ReadOptions, read};
-use crate::watch::Watch;
+use crate::base::watch::Watch;
+use crate::evidence::Filter;
+use crate::io::read::{ReadOptions, read};
 
 const TABLE_2: &str = "test,T1,T2,T3\nH1,1,0,0\nH2,0,1,0\nH3,0.1,0.1,0.1\n";
 

@@ -2,13 +2,11 @@
 
 use super::past::{Past, Track};
 use super::relevance::relevance;
-use crate::TestId;
-use crate::error::{Result, invalid, quoted};
-use crate::names::plain;
-use crate::results::{Column, DAY, Fact, Results, day_of};
-
-/// Before the name of any criterion, it turns that criterion upside down.
-pub const REVERSE: &str = "reverse_";
+use crate::base::TestId;
+use crate::base::error::{Result, invalid, quoted};
+use crate::base::names::plain;
+use crate::history::choice::REVERSE;
+use crate::history::results::{Column, DAY, Fact, Results, day_of};
 
 /// The names of the paper's six criteria.
 pub const PAPER: [&str; 6] = ["executions", "failure_rate", "defects", "regression_level", "newness", "recency"];

@@ -17,6 +17,7 @@
 
 mod criteria;
 mod knapsack;
+pub mod learn;
 mod neighbours;
 mod past;
 mod prefixes;
@@ -25,20 +26,23 @@ mod replay;
 mod risk;
 mod scorer;
 mod select;
+mod weighting;
 
 use foldhash::HashSet;
 
-pub use self::criteria::{Criteria, PAPER, RELEVANCE, REVERSE, Scores, Setting};
+pub use self::criteria::{Criteria, PAPER, RELEVANCE, Scores, Setting};
 pub use self::past::Track;
 pub use self::replay::{CURVE_STEPS, Order, Performance, Replay, replay};
 pub use self::risk::{SIGNALS, Signal};
 use self::scorer::{Method, Scored, Scorer, best_first};
 pub use self::scorer::{Missing, Term};
 use self::select::{Room, select};
-use crate::error::{Result, invalid};
+pub use self::weighting::Weighting;
+use crate::base::TestId;
+use crate::base::error::{Result, invalid};
 use crate::history::Status;
-use crate::results::{Cycle, Fact, Results};
-use crate::{TestId, Weighting};
+pub use crate::history::choice::REVERSE;
+use crate::history::results::{Cycle, Fact, Results};
 
 /// What to rank, how, and how much of it to select.
 #[derive(Clone, Debug, Default)]

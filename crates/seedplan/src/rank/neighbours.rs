@@ -1,8 +1,8 @@
 //! How the tests with names like a test's own have done. Sorted by name, tests of one part mostly stand together.
 
 use super::past::Track;
-use crate::names::natural_key;
-use crate::{Id, Names, TestId};
+use crate::base::names::natural_key;
+use crate::base::{Id, Names, TestId};
 
 /// What a test counts that is so many places away.
 const BY_PLACE: [f64; 9] = [0.0, 0.78, 0.61, 0.47, 0.37, 0.29, 0.22, 0.17, 0.14];

@@ -2,10 +2,10 @@
 
 use foldhash::HashSet;
 
-use crate::cost::median;
+use crate::base::cost::median;
+use crate::base::{Id, Names, TestId};
 use crate::history::Status;
-use crate::results::{Cycle, Execution, Fact, Results};
-use crate::{Id, Names, TestId};
+use crate::history::results::{Cycle, Execution, Fact, Results};
 
 /// The weight of the newest cycle in a test's decayed failure rate.
 const DECAY: f64 = 0.3;

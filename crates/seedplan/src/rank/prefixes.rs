@@ -1,7 +1,7 @@
 //! Finds the tests whose steps are the start of another test's.
 
-use crate::results::Results;
-use crate::{Names, TestId};
+use crate::base::{Names, TestId};
+use crate::history::results::Results;
 
 /// For each of `tests`, the place of a test that holds all of its steps and that no other holds in turn.
 /// Of tests with the very same steps and expected results, the one with the highest of `scores` holds the others.

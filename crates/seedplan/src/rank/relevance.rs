@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use rust_stemmers::{Algorithm, Stemmer};
 
-use crate::results::Results;
-use crate::{Id, Names, TestId};
+use crate::base::{Id, Names, TestId};
+use crate::history::results::Results;
 
 /// BM25's usual constants: how soon repeats of a word stop counting, and how much a long text is discounted.
 const K1: f64 = 1.2;

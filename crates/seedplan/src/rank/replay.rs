@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::criteria::Setting;
 use super::past::Outcome;
 use super::scorer::{Missing, Scorer, best_first};
-use crate::Weighting;
-use crate::error::Result;
-use crate::results::{Results, day_of};
-use crate::watch::Watch;
+use crate::base::error::Result;
+use crate::base::watch::Watch;
+use crate::history::results::{Results, day_of};
+use crate::rank::Weighting;
 
 /// A curve has a point at each of this many equal steps of a cycle's time, and one at its start.
 pub const CURVE_STEPS: usize = 20;

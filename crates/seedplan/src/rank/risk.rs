@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 
 use super::neighbours::Neighbours;
 use super::past::{Outcome, Past};
-use crate::TestId;
-use crate::results::Cycle;
+use crate::base::TestId;
+use crate::history::results::Cycle;
 
 /// Something in a test's record that may foretell a failure.
 #[derive(Clone, Copy, Debug)]

@@ -3,9 +3,10 @@
 use super::criteria::{Criteria, RELEVANCE, Scores, Setting};
 use super::past::{Outcome, Past};
 use super::risk::{Learner, SIGNALS};
-use crate::error::{Result, invalid};
-use crate::results::{Cycle, Results};
-use crate::{TestId, Weighting};
+use crate::base::TestId;
+use crate::base::error::{Result, invalid};
+use crate::history::results::{Cycle, Results};
+use crate::rank::Weighting;
 
 /// The test that fits a change best is taken to be e³, or 20, times as likely to fail as one that does not fit.
 /// No history says what each past change was, so this cannot be fitted.

@@ -14,15 +14,17 @@ use super::points::{News, Points};
 use super::slurm::{self, Slurm};
 use super::stops::Referee;
 use super::{Event, Farm, FinishedRun, LOG, Outcome, Regression, Stop, Tally};
-use crate::error::{Result, invalid, quoted};
+use crate::base::error::{Result, invalid, quoted};
+use crate::base::seeds::FreshSeeds;
+use crate::base::watch::Watch;
+use crate::base::{Cost, CostUnit, Id, Names, PointSet, TestId};
+use crate::evidence::Selection;
 use crate::history::{History, Label, Status};
+use crate::io::read::{RunFiles, RunReader};
+use crate::io::script::shell_line;
+use crate::io::store::Feed;
 use crate::policy::{Finished, Pilot, Setup};
-use crate::read::{RunFiles, RunReader};
-use crate::script::shell_line;
-use crate::seeds::FreshSeeds;
-use crate::store::Feed;
-use crate::watch::Watch;
-use crate::{Cost, CostUnit, Id, Names, PointSet, Selection, TestId, plan};
+use crate::solve::plan;
 
 /// How soon an interrupt or the deadline is noticed.
 const TICK: Duration = Duration::from_millis(50);

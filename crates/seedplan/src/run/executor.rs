@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::journal::{Entry, Journal};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// How long a run has between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_secs(5);

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::executor::End;
 use super::manifest::MANIFEST;
 use super::{Farm, Regression};
-use crate::error::{Error, Fault, Result, invalid};
-use crate::script::shell_line;
+use crate::base::error::{Error, Fault, Result, invalid};
+use crate::io::script::shell_line;
 
 /// Hidden, so that the output folder can be read as input, and no test's folder can have this name.
 const STATE: &str = ".seedplan";

@@ -16,7 +16,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use super::executor::{Executor, Exit, GRACE, Job, Message, Reporter};
-use crate::error::{Error, Result, invalid, quoted};
+use crate::base::error::{Error, Result, invalid, quoted};
 
 /// How often a group that was asked to end is looked at.
 const GLANCE: Duration = Duration::from_millis(10);

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::Outcome;
 use super::executor::End;
 use super::journal::{cannot_write, run_path};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::{Cost, CostUnit};
 use crate::history::Status;
-use crate::read::as_text;
-use crate::{Cost, CostUnit};
+use crate::io::read::as_text;
 
 pub(super) const MANIFEST: &str = "manifest.csv";
 

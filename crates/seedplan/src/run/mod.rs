@@ -23,14 +23,15 @@ pub use self::event::{Event, FinishedRun};
 pub use self::outcome::Outcome;
 pub use self::stops::{Stop, Stops};
 pub use self::tally::Tally;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::watch::Watch;
 use crate::estimate::Estimator;
+use crate::evidence::Filter;
 use crate::history::History;
+use crate::io::read::TableOptions;
+use crate::io::script::Template;
 use crate::policy::Policy;
-use crate::read::TableOptions;
-use crate::script::Template;
-use crate::watch::Watch;
-use crate::{Filter, plan};
+use crate::solve::plan;
 
 /// The file in a run's folder that takes its standard output and error.
 pub const LOG: &str = "run.log";

@@ -6,7 +6,7 @@ use nix::sys::signal::Signal;
 
 use super::executor::Exit;
 use crate::history::Status;
-use crate::read::RunFiles;
+use crate::io::read::RunFiles;
 
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,9 +9,10 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 
 use super::Tally;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::{Id, Names, PointId, PointSet, TestId};
+use crate::evidence::{Filter, Selection};
 use crate::history::{Coverage, History};
-use crate::{Filter, Id, Names, PointId, PointSet, Selection, TestId};
 
 /// The history's points, followed by those that runs have brought.
 pub(super) struct Points {

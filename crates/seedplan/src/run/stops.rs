@@ -5,7 +5,7 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 
 use super::{Outcome, Tally};
-use crate::TestId;
+use crate::base::TestId;
 
 /// A command is taken to be wrong once this many tests have had twice as many runs, and none has worked.
 const SUSPECT_TESTS: usize = 5;

@@ -1,6 +1,6 @@
 //! What a regression has done so far.
 
-use crate::CostUnit;
+use crate::base::CostUnit;
 
 /// The counts of a regression. Coverage is by its own runs alone.
 #[derive(Clone, Debug, Default)]

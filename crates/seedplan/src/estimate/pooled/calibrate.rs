@@ -6,8 +6,8 @@ use std::f64::consts::{GOLDEN_RATIO, SQRT_2};
 
 use super::classes::Classes;
 use super::events::Event;
-use crate::Id;
-use crate::kernel::{Row, decay};
+use crate::base::Id;
+use crate::base::kernel::{Row, decay};
 
 /// The band of columns for points never hit.
 const UNSEEN: u8 = 0;

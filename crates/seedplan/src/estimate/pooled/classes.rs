@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use crate::base::sparse::Rows;
+use crate::base::{Id, PointId, PointSet};
 use crate::estimate::evidence::{Evidence, Samples};
-use crate::sparse::Rows;
-use crate::{Id, PointId, PointSet};
 
 /// How often one test hit a class.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

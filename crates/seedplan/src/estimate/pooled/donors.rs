@@ -4,8 +4,8 @@
 
 use super::classes::Classes;
 use super::events::Event;
-use crate::Id;
-use crate::sparse::Rows;
+use crate::base::Id;
+use crate::base::sparse::Rows;
 
 /// How many donors one column pools. More would hide that events with the same hits differ.
 pub(super) const POOLED: usize = 4;

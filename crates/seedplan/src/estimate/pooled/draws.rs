@@ -12,7 +12,7 @@ use super::classes::{Classes, Count};
 use super::donors::{Candidates, Donors, POOLED};
 use super::events::{Event, Events};
 use super::regions::Regions;
-use crate::Id;
+use crate::base::Id;
 
 /// A donor counts as at most this many of the event's own hits.
 const DONOR_HITS: f64 = 5.0;

@@ -3,7 +3,7 @@
 //! One branch of a design can light hundreds of points at once. They are one piece of evidence, not hundreds.
 
 use super::classes::{Classes, Count};
-use crate::{Id, PointId};
+use crate::base::{Id, PointId};
 
 /// Past this many triggers the hit rates are good to a fifth, and need no prior.
 pub(super) const MOST_TRIGGERS: usize = 24;

@@ -23,11 +23,11 @@ use self::events::Events;
 use self::regions::{REGIONS, Regions};
 use super::doubt::Doubt;
 use super::evidence::Evidence;
+use crate::base::names::natural_key;
+use crate::base::sparse::Rows;
+use crate::base::{Id, PointId};
+use crate::estimate::model::Estimate;
 use crate::history::RateList;
-use crate::model::Estimate;
-use crate::names::natural_key;
-use crate::sparse::Rows;
-use crate::{Id, PointId};
 
 /// Points that share a mixture, and its columns.
 struct Group<'a> {

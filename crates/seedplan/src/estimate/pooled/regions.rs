@@ -6,7 +6,7 @@
 use super::classes::Classes;
 use super::events::{Events, MOST_TRIGGERS};
 use super::tail::{Curves, FITTED, Spectrum, Tail};
-use crate::{Id, PointId};
+use crate::base::{Id, PointId};
 
 pub(super) const REGIONS: usize = 3;
 /// How many points on each side make up a point's surroundings, common ones aside.

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use proptest::prelude::*;
 
-use crate::estimate::{Estimator, estimate};
-use crate::plan::{Request, plan};
-use crate::read::{ReadOptions, read};
-use crate::watch::Watch;
-use crate::{Filter, Id, Model, PointId, Selection};
+use crate::base::watch::Watch;
+use crate::base::{Id, PointId};
+use crate::estimate::{Estimator, Model, estimate};
+use crate::evidence::{Filter, Selection};
+use crate::io::read::{ReadOptions, read};
+use crate::solve::plan::{Request, plan};
 
 fn model_of(tables: &[&str], filter: &Filter, estimator: Estimator) -> Model {
     let folder = tempfile::tempdir().unwrap();

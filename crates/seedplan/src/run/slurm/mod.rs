@@ -17,8 +17,8 @@ use foldhash::{HashMap, HashSet};
 use self::client::{Client, State};
 use super::executor::{Executor, Exit, GRACE, Job, Message, Reporter};
 use super::journal::{Entry, cannot_write};
-use crate::error::{Error, Result, invalid};
-use crate::script::shell_line;
+use crate::base::error::{Error, Result, invalid};
+use crate::io::script::shell_line;
 
 /// Slurm's default limit on an array's indices.
 const MAX_ARRAY: usize = 1000;

@@ -1,0 +1,84 @@
+//! Judges a plan on runs that the planner never saw.
+//!
+//! A plan's runs are drawn from the held-out runs without replacement, and the mean over all draws is computed exactly.
+//! That is an unbiased estimate of what fresh seeds cover, but only up to as many runs as were held out.
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use crate::base::Id;
+use crate::estimate::{Evidence, Samples};
+
+/// The held-out runs of every test.
+pub(super) struct Replay<'a> {
+    weights: &'a [f64],
+    tests: Vec<HeldOut>,
+}
+
+struct HeldOut {
+    /// Failed runs too: they are draws that cover nothing.
+    runs: usize,
+    /// The distinct pairs of (runs that hit a point, runs that could have).
+    odds: Vec<(usize, usize)>,
+    /// Each point that was hit, and its place in `odds`.
+    points: Vec<(u32, u32)>,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(evidence: &Evidence<'a>) -> Self {
+        let held_out = |counts: &mut Vec<u32>, test: &Samples| {
+            let (mut odds, mut places) = (Vec::new(), HashMap::default());
+            let mut place_of = |pair| {
+                *places.entry(pair).or_insert_with(|| {
+                    odds.push(pair);
+                    odds.len() as u32 - 1
+                })
+            };
+            let points = evidence.hit_counts(test, counts).into_iter().map(|(point, hits)| {
+                (point.index() as u32, place_of((hits as usize, evidence.trials(test, point) + test.failures)))
+            });
+            HeldOut { runs: test.runs.len() + test.failures, points: points.collect(), odds }
+        };
+        let tests = evidence.tests.par_iter().map_init(|| vec![0; evidence.points()], held_out).collect();
+        Self { weights: evidence.selection.weights(), tests }
+    }
+
+    /// The most runs of each test that can be judged.
+    pub fn limits(&self) -> Vec<u64> {
+        self.tests.iter().map(|test| test.runs as u64).collect()
+    }
+
+    /// The weight that a plan covers, on average. A fraction of a run is that chance of one more.
+    pub fn covered(&self, plan: &[f64]) -> f64 {
+        let mut misses = vec![1.0; self.weights.len()];
+        for (test, &runs) in self.tests.iter().zip(plan).filter(|(_, runs)| **runs > 0.0) {
+            let by_odds: Vec<f64> = test.odds.iter().map(|&(hits, trials)| all_miss(runs, hits, trials)).collect();
+            test.points.iter().for_each(|&(point, odds)| misses[point.index()] *= by_odds[odds.index()]);
+        }
+        self.weights.iter().zip(misses).map(|(weight, miss)| weight * (1.0 - miss)).sum()
+    }
+}
+
+/// The chance that `draws` of `trials` runs include none of the `hits`.
+fn all_miss(draws: f64, hits: usize, trials: usize) -> f64 {
+    let mut chance = 1.0;
+    for drawn in 0..(draws.ceil() as usize).min(trials - hits + 1) {
+        chance *= 1.0 - (draws - drawn as f64).min(1.0) * hits as f64 / (trials - drawn) as f64;
+    }
+    chance
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn draws_match_an_enumeration_of_all_subsets() {
+        for (hits, draws) in (1..=6).flat_map(|hits| (0..=6).map(move |draws| (hits, draws))) {
+            let subsets = || (0u32..64).filter(|subset| subset.count_ones() == draws);
+            let missing = subsets().filter(|subset| subset % (1 << hits) == 0).count();
+            assert!((all_miss(draws.into(), hits, 6) - missing as f64 / subsets().count() as f64).abs() < 1e-12);
+        }
+        assert_eq!(all_miss(1.5, 1, 4), (0.75 + 0.5) / 2.0);
+    }
+}

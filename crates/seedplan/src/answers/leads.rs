@@ -1,0 +1,66 @@
+//! Which test to try for a point that no run has hit.
+//!
+//! Points that are declared together are alike. So the lead is the test that alone hits most of a point's neighbours.
+
+use crate::base::{Id, PointId, TestId};
+use crate::evidence::Selection;
+use crate::history::History;
+
+/// How many points vote on each side.
+const VOTERS: usize = 16;
+/// A vote counts half from this many points away.
+const HALF_DISTANCE: f64 = 10.0;
+
+#[derive(Clone, Copy, PartialEq)]
+enum HitBy {
+    Nobody,
+    Only(TestId),
+    Several,
+}
+
+/// The points that one test alone has hit, in the order of their declaration.
+#[derive(Clone, Debug)]
+pub struct Leads(Vec<(usize, TestId)>);
+
+impl Leads {
+    /// Finds them in the runs that count.
+    pub fn new(history: &History, selection: &Selection) -> Self {
+        let mut hit_by = vec![HitBy::Nobody; history.points().len()];
+        for run in history.runs() {
+            let only = HitBy::Only(run.test);
+            for point in selection.coverage_of(run).iter().flat_map(|coverage| coverage.hits.iter()) {
+                let by = &mut hit_by[point.index()];
+                *by = if *by == HitBy::Nobody || *by == only { only } else { HitBy::Several };
+            }
+        }
+        let owned = |point: usize| if let HitBy::Only(test) = hit_by[point] { Some((point, test)) } else { None };
+        Self(selection.points().ones().filter_map(owned).collect())
+    }
+
+    /// A guess at the test that is most likely to hit a point. `None` where no point belongs to one test.
+    pub fn of(&self, point: PointId) -> Option<TestId> {
+        let next = self.0.partition_point(|&(voter, _)| voter < point.index());
+        let mut votes: Vec<(TestId, f64)> = Vec::with_capacity(2 * VOTERS);
+        for &(voter, test) in &self.0[next.saturating_sub(VOTERS)..self.0.len().min(next + VOTERS)] {
+            let vote = 1.0 / (HALF_DISTANCE + voter.abs_diff(point.index()) as f64);
+            match votes.iter_mut().find(|(known, _)| *known == test) {
+                Some((_, sum)) => *sum += vote,
+                None => votes.push((test, vote)),
+            }
+        }
+        votes.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(test, _)| test)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn near_points_outvote_far_ones() {
+        let [near, far] = [0, 1].map(TestId::at);
+        let leads = Leads(vec![(3, near), (100, far), (101, far), (102, far)]);
+        assert_eq!([0, 60].map(|point| leads.of(PointId::at(point))), [Some(near), Some(far)]);
+        assert_eq!(Leads(Vec::new()).of(PointId::at(0)), None);
+    }
+}

@@ -1,0 +1,8 @@
+//! What the commands compute from the layers below.
+
+pub mod backtest;
+pub mod curve;
+pub mod hierarchy;
+pub mod leads;
+pub mod minimize;
+pub mod simulate;

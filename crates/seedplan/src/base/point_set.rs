@@ -1,0 +1,164 @@
+//! A set of points, as bits or as a list, whichever is smaller.
+
+use fixedbitset::FixedBitSet;
+use rayon::iter::Either;
+
+use crate::base::{Id, PointId};
+
+/// An immutable set of points. Equal sets have equal representations.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PointSet(Members);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Members {
+    Bits(FixedBitSet),
+    Sorted(Vec<PointId>),
+}
+
+impl PointSet {
+    /// The number of points.
+    pub fn len(&self) -> usize {
+        match &self.0 {
+            Members::Bits(bits) => bits.count_ones(..),
+            Members::Sorted(points) => points.len(),
+        }
+    }
+
+    /// Whether there is no point.
+    pub fn is_empty(&self) -> bool {
+        matches!(&self.0, Members::Sorted(points) if points.is_empty())
+    }
+
+    /// Whether the point is a member.
+    pub fn contains(&self, point: PointId) -> bool {
+        match &self.0 {
+            Members::Bits(bits) => bits.contains(point.index()),
+            Members::Sorted(points) => points.binary_search(&point).is_ok(),
+        }
+    }
+
+    /// The points, ascending.
+    pub fn iter(&self) -> impl Iterator<Item = PointId> {
+        match &self.0 {
+            Members::Bits(bits) => Either::Left(bits.ones().map(PointId::at)),
+            Members::Sorted(points) => Either::Right(points.iter().copied()),
+        }
+    }
+
+    /// One more than the index of the last point.
+    pub(crate) fn span(&self) -> usize {
+        match &self.0 {
+            Members::Bits(bits) => bits.len(),
+            Members::Sorted(points) => points.last().map_or(0, |last| last.index() + 1),
+        }
+    }
+
+    /// The set whose point `i` is bit `i % 8` of byte `i / 8`.
+    pub(crate) fn from_bitmap(bytes: &[u8]) -> Self {
+        let block = |bytes: &[u8]| match bytes.try_into() {
+            Ok(whole) => usize::from_le_bytes(whole),
+            Err(_) => bytes.iter().rfold(0, |block, &byte| block << 8 | usize::from(byte)),
+        };
+        let last = bytes.iter().rposition(|&byte| byte != 0);
+        let span = last.map_or(0, |last| 8 * last + bytes[last].ilog2() as usize + 1);
+        let bits = FixedBitSet::with_capacity_and_blocks(span, bytes.chunks(size_of::<usize>()).map(block));
+        if is_sparse(bits.count_ones(..), span) {
+            bits.ones().map(PointId::at).collect()
+        } else {
+            Self(Members::Bits(bits))
+        }
+    }
+
+    /// Visits, in no fixed order, each point that is in just one of the two sets, with whether that is this one.
+    /// Runs of one test differ in few points, so this is far faster than visiting all of theirs.
+    #[inline]
+    pub(crate) fn changes_from(&self, base: &Self, mut visit: impl FnMut(PointId, bool)) {
+        let (Members::Bits(ours), Members::Bits(theirs)) = (&self.0, &base.0) else {
+            self.iter().filter(|&point| !base.contains(point)).for_each(|point| visit(point, true));
+            return base.iter().filter(|&point| !self.contains(point)).for_each(|point| visit(point, false));
+        };
+        let (ours, theirs) = (ours.as_slice(), theirs.as_slice());
+        for block in 0..ours.len().max(theirs.len()) {
+            let ours = ours.get(block).copied().unwrap_or(0);
+            let mut changed = ours ^ theirs.get(block).copied().unwrap_or(0);
+            while changed != 0 {
+                let bit = changed.trailing_zeros() as usize;
+                visit(PointId::at(block * usize::BITS as usize + bit), ours >> bit & 1 == 1);
+                changed &= changed - 1;
+            }
+        }
+    }
+
+    /// Sets the bit of every member, growing `union` where it is too short.
+    pub fn add_to(&self, union: &mut FixedBitSet) {
+        match &self.0 {
+            Members::Bits(bits) => union.union_with(bits),
+            Members::Sorted(points) => union.extend(points.iter().map(|point| point.index())),
+        }
+    }
+}
+
+/// Whether a list of `count` points below `span` is smaller than a bit for each.
+pub(crate) fn is_sparse(count: usize, span: usize) -> bool {
+    count * 32 <= span
+}
+
+impl Default for PointSet {
+    fn default() -> Self {
+        Self(Members::Sorted(Vec::new()))
+    }
+}
+
+impl From<Vec<PointId>> for PointSet {
+    /// The points may come in any order, and may repeat.
+    fn from(mut points: Vec<PointId>) -> Self {
+        if !points.is_sorted_by(|a, b| a < b) {
+            points.sort_unstable();
+            points.dedup();
+        }
+        let span = points.last().map_or(0, |last| last.index() + 1);
+        if is_sparse(points.len(), span) {
+            points.shrink_to_fit();
+            return Self(Members::Sorted(points));
+        }
+        const BITS: usize = usize::BITS as usize;
+        let mut blocks = vec![0; span.div_ceil(BITS)];
+        for same_block in points.chunk_by(|a, b| a.index() / BITS == b.index() / BITS) {
+            blocks[same_block[0].index() / BITS] = same_block.iter().map(|point| 1 << (point.index() % BITS)).sum();
+        }
+        Self(Members::Bits(FixedBitSet::with_capacity_and_blocks(span, blocks)))
+    }
+}
+
+impl FromIterator<PointId> for PointSet {
+    fn from_iter<I: IntoIterator<Item = PointId>>(points: I) -> Self {
+        points.into_iter().collect::<Vec<_>>().into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn both_representations_behave_as_a_set() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (count, span) in [(0, 1), (3, 5000), (200, 300), (64, 64)] {
+            let points: Vec<_> = (0..count).map(|_| PointId::at(random.usize(..span))).collect();
+            let (set, wanted) = (PointSet::from(points.clone()), BTreeSet::from_iter(points));
+            assert!(set.iter().eq(wanted.iter().copied()));
+            assert_eq!((set.len(), set.is_empty()), (wanted.len(), wanted.is_empty()));
+            assert!((0..span + 70).map(PointId::at).all(|point| set.contains(point) == wanted.contains(&point)));
+            for base in [PointSet::default(), (0..span / 2).map(PointId::at).collect()] {
+                let mut rebuilt = BTreeSet::from_iter(base.iter());
+                set.changes_from(&base, |point, ours| {
+                    assert!(if ours { rebuilt.insert(point) } else { rebuilt.remove(&point) })
+                });
+                assert_eq!(rebuilt, wanted);
+            }
+            assert_eq!(set, wanted.into_iter().rev().collect());
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Which points and runs count, and how much each point matters. Every command selects through here.
+
+use fixedbitset::FixedBitSet;
+use regex::Regex;
+
+use super::directed_tests;
+use crate::base::error::{Result, invalid, quoted};
+use crate::base::{Id, Names, PointId, RunId, TestId};
+use crate::history::{Coverage, CurrentBuild, History, Run, Status};
+
+/// The largest weight. Sums of weights below it cannot overflow.
+const MAX_WEIGHT: f64 = 1e15;
+
+/// A user's choice of points and runs.
+///
+/// A pattern is a kind, or a whole name in which `*` stands for any text and `?` for one character.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// If there are any, only points that match one of these patterns count.
+    pub include: Vec<String>,
+    /// Points that match one of these patterns do not count.
+    pub exclude: Vec<String>,
+    /// Patterns with weights. The last match wins, the default is 1, and 0 excludes.
+    pub weights: Vec<(String, f64)>,
+    /// Whether the coverage of failed runs counts.
+    pub include_failed: bool,
+    /// Whether only the points of the newest build count, and not those of every test's newest run.
+    pub newest_build: bool,
+}
+
+impl Filter {
+    /// By point: how much it matters, or 0 where it does not count.
+    pub(crate) fn weights_in(&self, history: &History) -> Result<Vec<f64>> {
+        let count = history.points().len();
+        let (mut counts, mut weights) = (vec![self.include.is_empty(); count], vec![1.0; count]);
+        for (patterns, verdict) in [(&self.include, true), (&self.exclude, false)] {
+            for pattern in patterns {
+                points_matching(history, pattern)?.into_iter().for_each(|point| counts[point.index()] = verdict);
+            }
+        }
+        for (pattern, weight) in &self.weights {
+            if !(0.0..=MAX_WEIGHT).contains(weight) {
+                invalid!("the weight of {} is {weight}; give a number from 0 to {MAX_WEIGHT:e}", quoted(pattern));
+            }
+            points_matching(history, pattern)?.into_iter().for_each(|point| weights[point.index()] = *weight);
+        }
+        Ok(weights.into_iter().zip(counts).map(|(weight, counts)| if counts { weight } else { 0.0 }).collect())
+    }
+}
+
+/// A [`Filter`] applied to a history.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    points: FixedBitSet,
+    weights: Vec<f64>,
+    include_failed: bool,
+    builds: Vec<CurrentBuild>,
+    retired: usize,
+    cut_short: Vec<RunId>,
+    directed: Vec<TestId>,
+}
+
+impl Selection {
+    /// Applies a filter. A pattern that matches nothing is an error: it is nearly always a typo.
+    ///
+    /// A point counts only while the newest run of some test declares it.
+    pub fn new(history: &History, filter: &Filter) -> Result<Self> {
+        let (count, mut weights) = (history.points().len(), filter.weights_in(history)?);
+        let patterns = filter.include.iter().chain(&filter.exclude).chain(filter.weights.iter().map(|(name, _)| name));
+        for pattern in patterns.filter(|_| count > 0) {
+            check_pattern(history, pattern)?;
+        }
+        let mut points = FixedBitSet::with_capacity(count);
+        points.extend((0..count).filter(|&point| weights[point] > 0.0));
+        // A run that crashed may have written only part of its points.
+        let ran_through = |run: &Run| match run.status {
+            Status::Failed => filter.include_failed,
+            status => status != Status::Skipped,
+        };
+        let (mut builds, chosen) = (history.current_builds(ran_through).unwrap_or_default(), points.count_ones(..));
+        let mut cut: Vec<_> = builds.iter().map(|current| current.build).collect();
+        cut.retain(|&build| !filter.newest_build && history.is_cut_short(build));
+        let is_cut = |run: &Run| cut.iter().any(|&build| run.is_of(build));
+        let cut_short =
+            history.runs().iter().enumerate().filter(|(_, run)| is_cut(run)).map(|(run, _)| RunId::at(run)).collect();
+        if !cut.is_empty() {
+            builds = history.current_builds(|run| ran_through(run) && !is_cut(run)).unwrap_or_default();
+        }
+        builds.truncate(if filter.newest_build { 1 } else { usize::MAX });
+        if !builds.is_empty() {
+            points.intersect_with(&history.declared_by_any(&builds));
+        }
+        let retired = chosen - points.count_ones(..);
+        points.zeroes().for_each(|point| weights[point] = 0.0);
+        if count > 0 && points.is_clear() {
+            invalid!("the filters and weights leave none of the {count} points; loosen them");
+        }
+        let directed = directed_tests(history, |run| run.coverage.as_deref().filter(|_| ran_through(run)));
+        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, cut_short, directed })
+    }
+
+    /// The builds whose points count, newest first. Empty where the input does not declare its points.
+    pub fn builds(&self) -> &[CurrentBuild] {
+        &self.builds
+    }
+
+    /// How many points would count, had those builds not dropped them.
+    pub fn retired(&self) -> usize {
+        self.retired
+    }
+
+    /// The newest runs whose Verilator file seems to be cut short, and which therefore retire no point.
+    pub fn cut_short(&self) -> &[RunId] {
+        &self.cut_short
+    }
+
+    /// The tests with only one distinct run that are taken not to be random, ascending.
+    pub fn directed(&self) -> &[TestId] {
+        &self.directed
+    }
+
+    /// Makes the points that `recent` runs covered worth nothing, so that a plan goes after the others.
+    /// They stay evidence for the estimator. Returns how many they are.
+    pub fn discount_covered(&mut self, history: &History, recent: &History) -> Result<usize> {
+        let mut hit = FixedBitSet::new();
+        recent
+            .runs()
+            .iter()
+            .filter_map(|run| self.coverage_of(run))
+            .for_each(|coverage| coverage.hits.add_to(&mut hit));
+        let ours = hit.ones().filter_map(|point| history.points().find(&recent.points()[PointId::at(point)]));
+        let covered: Vec<_> = ours.filter(|point| self.points.contains(point.index())).collect();
+        if covered.is_empty() {
+            invalid!("the runs given with --covered hit none of the points that count; give runs of the same design");
+        }
+        if covered.len() == self.points.count_ones(..) {
+            invalid!(
+                "the runs given with --covered hit every point, so nothing is left to plan for; give fewer of them"
+            );
+        }
+        covered.iter().for_each(|point| self.weights[point.index()] = 0.0);
+        Ok(covered.len())
+    }
+
+    /// The points that count, by index.
+    pub fn points(&self) -> &FixedBitSet {
+        &self.points
+    }
+
+    /// How much each point matters, by index: 0 for one that does not count.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// Whether some point counts for more or less than 1.
+    pub fn is_weighted(&self) -> bool {
+        self.weights.iter().any(|&weight| weight != 1.0 && weight != 0.0)
+    }
+
+    /// Whether a run is one whose coverage is thrown away.
+    pub fn discards(&self, run: &Run) -> bool {
+        run.status == Status::Failed && !self.include_failed
+    }
+
+    /// Whether a run shows what a fresh seed may do: it has coverage that counts, or it failed and has none.
+    pub(crate) fn is_sample(&self, run: &Run) -> bool {
+        self.coverage_of(run).is_some() || self.discards(run)
+    }
+
+    /// A run's coverage, if it has some and it counts. Its hits still hold the points that do not.
+    pub fn coverage_of<'a>(&self, run: &'a Run) -> Option<&'a Coverage> {
+        run.coverage.as_deref().filter(|_| run.status != Status::Skipped && !self.discards(run))
+    }
+}
+
+fn points_matching(history: &History, pattern: &str) -> Result<Vec<PointId>> {
+    let mut points = names_matching(history.points(), pattern)?;
+    if let Some((kind, _)) = history.kinds().iter().find(|(_, kind)| kind.eq_ignore_ascii_case(pattern)) {
+        points.extend(history.points().ids().filter(|&point| history.kind_of(point) == kind));
+    }
+    Ok(points)
+}
+
+fn check_pattern(history: &History, pattern: &str) -> Result<()> {
+    if points_matching(history, pattern)?.is_empty() {
+        let kinds: Vec<_> = history.kinds().iter().map(|(_, kind)| kind).collect();
+        invalid!(
+            "{} matches no point; give a kind ({}), a whole name, or part of a name between stars, as in '*alu*'",
+            quoted(pattern),
+            kinds.join(", ")
+        );
+    }
+    Ok(())
+}
+
+/// The names that match a pattern in which `*` stands for any text and `?` for one character.
+/// A pattern that is itself a name matches that name alone.
+pub fn names_matching<I: Id>(names: &Names<I>, pattern: &str) -> Result<Vec<I>> {
+    let exact = names.find(pattern);
+    if exact.is_some() || !pattern.contains(['*', '?']) {
+        return Ok(exact.into_iter().collect());
+    }
+    let wildcards = regex::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".");
+    let Ok(regex) = Regex::new(&format!("(?s)^{wildcards}$")) else {
+        invalid!("the pattern {} is too long; shorten it", quoted(pattern));
+    };
+    Ok(names.iter().filter(|(_, name)| regex.is_match(name)).map(|(id, _)| id).collect())
+}

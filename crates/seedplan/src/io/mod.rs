@@ -1,0 +1,6 @@
+//! Files and the store. They only fill a history or drain one.
+
+pub mod read;
+pub mod script;
+pub mod store;
+pub mod testlist;

@@ -1,0 +1,271 @@
+//! Finds the files of the input, and groups those of one run.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+use walkdir::WalkDir;
+
+use super::formats::Holds;
+use super::table::{self, ManifestRow};
+use super::{Layout, vendor};
+use crate::base::error::{BadFile, Fault, quoted};
+use crate::base::names::natural_key;
+use crate::history::{Label, Status};
+
+/// Files that are read together: those of one run, or one that stands alone.
+#[derive(Debug)]
+pub(super) struct Job {
+    pub label: Label,
+    pub files: Vec<PathBuf>,
+    /// Whether the user named these very files, so that one which is not understood is an error.
+    pub named: bool,
+    /// Which input it came from.
+    pub input: usize,
+    pub placed: Placed,
+}
+
+/// How sure it is that a job's label names one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Placed {
+    /// A pattern or a manifest says so.
+    AsStated,
+    /// Its folder is named like a seed.
+    BySeed,
+    /// The label is only a path, or nothing.
+    Loosely,
+}
+
+impl Placed {
+    fn of(label: &Label, layout: Option<&Layout>) -> Self {
+        match (layout, &label.test, &label.seed) {
+            (Some(_), Some(_), _) => Self::AsStated,
+            (None, _, Some(seed)) if is_like_seed(seed) => Self::BySeed,
+            _ => Self::Loosely,
+        }
+    }
+}
+
+fn is_like_seed(name: &str) -> bool {
+    let digits = name.trim_start_matches("seed").trim_start_matches("run").trim_start_matches(['_', '-']);
+    digits.contains(|c: char| c.is_ascii_digit()) && digits.chars().all(|c| c.is_ascii_hexdigit())
+}
+
+/// The files of the input, sorted by what they are taken to be.
+#[derive(Default)]
+pub(super) struct Found {
+    /// Files that the user named, and tables that lie outside the folders of runs.
+    pub alone: Vec<Job>,
+    /// Files whose path names a run.
+    pub runs: Vec<Job>,
+    /// Other files in the folders: logs, or coverage in another layout.
+    pub strays: Vec<Stray>,
+    pub bad: Vec<BadFile>,
+}
+
+/// A file whose path names no run.
+pub(super) struct Stray {
+    pub path: PathBuf,
+    /// The parts of its path below the folder of the input.
+    pub parts: Vec<String>,
+    pub input: usize,
+}
+
+impl Stray {
+    /// Whether it lies below the folders of `<test>/<seed>`.
+    pub fn is_too_deep(&self) -> bool {
+        self.parts.len() > 3
+    }
+
+    /// Its job, if it names its own tests. Beside a `regression` of run folders, coverage is only their merged total.
+    pub fn job(&self, holds: Holds, layout: Option<&Layout>, regression: bool) -> Option<Job> {
+        let is_near = is_near_top(&self.parts, layout);
+        let test = match holds {
+            Holds::Results if is_near || (layout.is_none() && !regression) => None,
+            Holds::Tests if is_near && !regression => None,
+            Holds::Input if is_near && !regression => Some(self.parts.join("/")),
+            _ => return None,
+        };
+        Some(Job::loose(self.path.clone(), test, self.input))
+    }
+}
+
+impl Job {
+    /// Whether a manifest says that the run failed or was skipped, so that it may have left no coverage, or half a file.
+    pub fn went_wrong(&self) -> bool {
+        matches!(self.label.status, Some(Status::Failed | Status::Skipped))
+    }
+
+    fn loose(path: PathBuf, test: Option<String>, input: usize) -> Self {
+        let label = Label { test, ..Label::default() };
+        Self { label, files: vec![path], named: false, input, placed: Placed::Loosely }
+    }
+}
+
+/// With a pattern the user has said where coverage is, so only the folder's own files are read too.
+fn is_near_top(parts: &[String], layout: Option<&Layout>) -> bool {
+    parts.len() <= if layout.is_some() { 1 } else { 2 }
+}
+
+impl Found {
+    pub fn new(inputs: &[PathBuf], layout: Option<&Layout>) -> Self {
+        let (mut found, mut seen) = (Self::default(), HashSet::default());
+        let mut named_runs = HashMap::default();
+        for (input, path) in inputs.iter().enumerate().filter(|(_, path)| seen.insert(identity(path))) {
+            if is_folder(path) {
+                found.add_folder(path, layout, input);
+                continue;
+            }
+            let (label, run, placed) = label_of_named(path, layout);
+            let index = *named_runs.entry(run).or_insert(found.alone.len());
+            if index == found.alone.len() {
+                // Files named one by one are one input, as a shell's wildcard gives them.
+                found.alone.push(Job { label, files: Vec::new(), named: true, input: inputs.len(), placed });
+            }
+            found.alone[index].files.push(path.clone());
+        }
+        found
+    }
+
+    fn add_folder(&mut self, folder: &Path, layout: Option<&Layout>, input: usize) {
+        let (pattern, mut runs) = (layout.cloned().unwrap_or_default(), HashMap::default());
+        for path in files_in(folder, &mut self.bad) {
+            let parts = parts_of(path.strip_prefix(folder).unwrap_or(&path));
+            let Some((label, run)) = pattern.place(&parts.join("/")).map(|(label, run)| (label, run.to_owned())) else {
+                let cycle = table::is_named_like(&path).then(|| pattern.cycle_of(&parts.join("/"))).flatten();
+                if cycle.is_some() || table::is_named_like(&path) && is_near_top(&parts, layout) {
+                    self.alone
+                        .push(Job { label: Label { cycle, ..Label::default() }, ..Job::loose(path, None, input) });
+                } else {
+                    self.strays.push(Stray { path, parts, input });
+                }
+                continue;
+            };
+            let index = *runs.entry(run).or_insert(self.runs.len());
+            if index == self.runs.len() {
+                let placed = Placed::of(&label, layout);
+                self.runs.push(Job { label, files: Vec::new(), named: false, input, placed });
+            }
+            self.runs[index].files.push(path);
+        }
+    }
+
+    /// Puts a manifest's runs in the place of whatever the layout made of their files.
+    /// Returns the runs that left no file because they failed or were skipped.
+    pub fn add_manifest(&mut self, manifest: &Path, rows: Vec<ManifestRow>, input: usize) -> Vec<Label> {
+        let (mut jobs, mut bare) = (Vec::<Job>::new(), Vec::new());
+        let (mut runs, mut claimed) = (HashMap::default(), HashSet::default());
+        for ManifestRow { line, path, label } in rows {
+            let full = manifest.with_file_name("").join(&path);
+            if path.is_empty() || !full.exists() {
+                if matches!(label.status, Some(Status::Failed | Status::Skipped)) {
+                    bare.push(label);
+                } else {
+                    let problem =
+                        format!("{} does not exist; give paths from the manifest's own folder", quoted(&path));
+                    self.bad.push(Fault::at(line, problem).in_file(manifest));
+                }
+                continue;
+            }
+            if !full.is_file() && !full.is_dir() {
+                let problem = format!("{} is a pipe or a device; give a file or a folder", quoted(&path));
+                self.bad.push(Fault::at(line, problem).in_file(manifest));
+                continue;
+            }
+            let named = !is_folder(&full);
+            let folder = if named { full.with_file_name("") } else { full.clone() };
+            let mut files = if named { vec![full] } else { files_in(&full, &mut self.bad) };
+            files.retain(|file| claimed.insert(identity(file)));
+            let index = *runs
+                .entry((label.test.clone(), label.seed.clone(), label.cycle.clone(), folder))
+                .or_insert(jobs.len());
+            match jobs.get_mut(index) {
+                Some(job) => {
+                    job.label = label.or(&job.label);
+                    job.files.extend(files);
+                }
+                None => jobs.push(Job { label, files, named, input, placed: Placed::AsStated }),
+            }
+        }
+        self.runs.iter_mut().for_each(|job| job.files.retain(|file| !claimed.contains(&identity(file))));
+        self.strays.retain(|stray| !claimed.contains(&identity(&stray.path)));
+        self.runs.extend(jobs);
+        bare
+    }
+
+    /// The first vendor's database in the folders, with the way to export it.
+    pub fn database(&self) -> Option<BadFile> {
+        let mut paths = self.runs.iter().flat_map(|job| &job.files).chain(self.strays.iter().map(|stray| &stray.path));
+        paths.find_map(|path| Some(Fault::from(vendor::advice(path)?).in_file(path)))
+    }
+}
+
+/// VCS's database is a folder, but counts as a file.
+fn is_folder(path: &Path) -> bool {
+    path.is_dir() && vendor::advice(path).is_none()
+}
+
+/// What two spellings of one path have in common.
+pub(super) fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn parts_of(path: &Path) -> Vec<String> {
+    path.iter().map(|part| part.to_string_lossy().into_owned()).collect()
+}
+
+/// The files below a folder, in natural order. Hidden folders are left out. So is a link to a folder that is walked
+/// anyway, such as `latest`, or that an earlier link led to, or that holds this one.
+pub(super) fn files_in(folder: &Path, bad: &mut Vec<BadFile>) -> Vec<PathBuf> {
+    let (root, mut linked) = (identity(folder), HashSet::default());
+    let mut is_new =
+        |target: PathBuf| !target.starts_with(&root) && !root.starts_with(&target) && linked.insert(target);
+    // Sorted, so that the same link wins on every file system.
+    let mut walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| {
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        entry.depth() == 0
+            || !entry.file_type().is_dir()
+            || !is_hidden && (!entry.path_is_symlink() || is_new(identity(entry.path())))
+    });
+    let mut files = Vec::new();
+    while let Some(entry) = walk.next() {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
+            Ok(entry) if entry.file_type().is_dir() && vendor::advice(entry.path()).is_some() => {
+                walk.skip_current_dir();
+                files.push(entry.into_path());
+            }
+            Ok(_) => {}
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                // A loop or a dangling link hides no coverage.
+                let error = error.into_io_error().filter(|error| error.kind() != std::io::ErrorKind::NotFound);
+                bad.extend(error.map(|error| Fault::from(error).in_file(&path)));
+            }
+        }
+    }
+    files.sort_by_cached_key(|path| natural_key(&parts_of(path).join("\0")));
+    files
+}
+
+/// The run of a file that was named by itself, and a key that the other files of that run share.
+fn label_of_named(path: &Path, layout: Option<&Layout>) -> (Label, String, Placed) {
+    let parts = parts_of(path);
+    let placed = match (layout, &parts[..]) {
+        (Some(layout), _) => (0..parts.len()).rev().find_map(|skipped| {
+            let tail = parts[skipped..].join("/");
+            layout.place(&tail).map(|(label, run)| (label, format!("{}/{run}", parts[..skipped].join("/"))))
+        }),
+        // Without a pattern, only a folder that is named like a seed shows that the default layout is meant.
+        (None, [.., test, seed, _]) if is_like_seed(seed) => {
+            let label = Label { test: Some(test.clone()), seed: Some(seed.clone()), ..Label::default() };
+            Some((label, parts[..parts.len() - 1].join("/")))
+        }
+        (None, _) => None,
+    };
+    let Some((label, run)) = placed else {
+        let name = path.to_string_lossy().into_owned();
+        return (Label { test: Some(name.clone()), ..Label::default() }, name, Placed::Loosely);
+    };
+    let placed = Placed::of(&label, layout);
+    (label, run, placed)
+}

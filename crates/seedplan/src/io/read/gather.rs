@@ -1,0 +1,235 @@
+//! Parses the files that were found, and adds them to a builder.
+//!
+//! Files are parsed in parallel, each into its own contents, and joined in input order,
+//! so the result does not depend on the number of threads.
+
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use rayon::prelude::*;
+
+use super::cases::{self, Cases};
+use super::discover::{Found, Job, Placed, Stray};
+use super::formats::{Holds, Parsed, Parser};
+use super::siblings::{self, Settled};
+use super::truncation::ListUsers;
+use super::{Layout, LeftOut, ReadOptions};
+use crate::base::error::{Error, Result, invalid};
+use crate::base::watch::Watch;
+use crate::history::{Builder, Contents, Label, Listed, Record};
+
+/// How many jobs are parsed before their contents are joined and freed, for each thread.
+const JOBS_PER_THREAD: usize = 32;
+
+/// A table of results has no more columns of numbers than this beside its known ones.
+const MAX_REMARK_COLUMNS: usize = 32;
+
+/// A builder with files added, and the files that were left out.
+pub(crate) struct Gathered {
+    pub builder: Builder,
+    pub left_out: LeftOut,
+}
+
+pub(crate) fn gather(
+    inputs: &[impl AsRef<Path>],
+    options: &ReadOptions,
+    builder: Builder,
+    watch: &Watch,
+) -> Result<Gathered> {
+    let inputs: Vec<PathBuf> = inputs.iter().map(|input| input.as_ref().to_owned()).collect();
+    watch.begin("finding files", 0);
+    let mut reader = Reader {
+        found: Found::new(&inputs, options.layout.as_ref()),
+        parser: Parser::new(&options.tables),
+        builder,
+        lists: ListUsers::default(),
+        cases: Vec::new(),
+        regression: false,
+        narrow: Vec::new(),
+        left_out: LeftOut::default(),
+        watch,
+    };
+    // Files that stand alone come first, because a manifest among them says what the others are.
+    let alone = std::mem::take(&mut reader.found.alone);
+    reader.read_jobs(&alone)?;
+    let database = reader.found.database();
+    let runs = std::mem::take(&mut reader.found.runs);
+    reader.read_jobs(&runs)?;
+    reader.settle_narrow_tables()?;
+    reader.read_strays(options.layout.as_ref())?;
+    cases::add(std::mem::take(&mut reader.cases), reader.regression, &mut reader.builder)?;
+
+    let Reader { found: Found { mut bad, strays, .. }, mut builder, lists, left_out, .. } = reader;
+    for file in lists.cut_short() {
+        builder.remove(&file.path);
+        bad.push(file);
+    }
+    if !bad.is_empty() && !options.skip_bad {
+        return Err(Error::BadFiles(bad));
+    }
+    bad.extend(database.filter(|_| !builder.has_points()));
+    check_layout(&strays, options.layout.as_ref(), builder.has_points())?;
+    if builder.is_empty() {
+        if !bad.is_empty() {
+            return Err(Error::BadFiles(bad));
+        }
+        if let Some(table) = left_out.unknown_tables.first() {
+            invalid!(
+                "{} has no `test` or `point` column; add one, or name it with --column test=NAME",
+                table.display()
+            );
+        }
+        let inputs: Vec<_> = inputs.iter().map(|input| input.to_string_lossy()).collect();
+        invalid!("found no coverage or results in {}; a folder is read as <test>/<seed>/<file>", inputs.join(", "));
+    }
+    let passed_over = strays.into_iter().map(|stray| stray.path).collect();
+    Ok(Gathered { builder, left_out: LeftOut { skipped: bad, passed_over, ..left_out } })
+}
+
+struct Reader<'a> {
+    found: Found,
+    parser: Parser<'a>,
+    builder: Builder,
+    lists: ListUsers,
+    cases: Vec<Cases>,
+    /// Whether some path has named a run with coverage.
+    regression: bool,
+    /// Tables of runs with so few points that those may be remarks on the runs of other files.
+    narrow: Vec<(PathBuf, Contents, Label, i64)>,
+    left_out: LeftOut,
+    watch: &'a Watch,
+}
+
+impl Reader<'_> {
+    fn read_jobs(&mut self, jobs: &[Job]) -> Result<()> {
+        self.watch.begin("reading", jobs.len() as u64);
+        let mut manifests = Vec::new();
+        for batch in jobs.chunks(JOBS_PER_THREAD * rayon::current_num_threads()) {
+            let parse = |job: &Job| {
+                let files: Vec<_> = job.files.iter().map(|path| self.parser.parse(path, job.named)).collect();
+                self.watch.advance(1);
+                (files, job.files.iter().map(|path| written(path)).max().unwrap_or(0))
+            };
+            let parsed: Vec<_> = batch.par_iter().with_max_len(1).map(parse).collect();
+            for (job, (files, written)) in batch.iter().zip(parsed) {
+                let (mut bad, mut tables, mut reports) = (Vec::new(), Vec::new(), Vec::new());
+                for (path, parsed) in job.files.iter().cloned().zip(files) {
+                    match parsed {
+                        Ok(Parsed::Other) => {}
+                        Ok(Parsed::UnknownTable) => self.left_out.unknown_tables.push(path),
+                        Ok(Parsed::Manifest(rows)) => manifests.push((path, rows, job.input)),
+                        Ok(Parsed::Contents(contents)) if self.may_be_results(job, &contents) => {
+                            self.narrow.push((path, contents, job.label.clone(), written));
+                        }
+                        Ok(Parsed::Contents(contents)) => tables.push((path, contents)),
+                        Ok(Parsed::Report(report)) => reports.push((path, report)),
+                        Err(fault) => bad.push(fault.in_file(&path)),
+                    }
+                }
+                // Part of a run would pass for a run that covered little.
+                let is_whole = bad.is_empty();
+                if job.went_wrong() && (!is_whole || tables.is_empty() && reports.is_empty()) {
+                    self.builder.add_bare(job.label.clone(), Path::new(""))?;
+                } else if is_whole {
+                    self.add(job, siblings::settle(job, tables, reports), written)?;
+                } else {
+                    self.found.bad.extend(bad);
+                }
+            }
+        }
+        for (path, rows, input) in manifests {
+            for label in self.found.add_manifest(&path, rows, input) {
+                self.builder.add_bare(label, &path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, job: &Job, Settled { label, mut parts, cases }: Settled, written: i64) -> Result<()> {
+        let nameless = parts.extract_if(.., |(_, contents)| label.test.is_none() && contents.needs_a_test());
+        self.found.strays.extend(nameless.map(|(path, _)| Stray { path, parts: Vec::new(), input: job.input }));
+        for (path, contents) in &parts {
+            self.lists.note(contents, path, job.input);
+            self.regression |= job.placed != Placed::Loosely && contents.needs_a_test();
+            self.left_out.miscounted.extend(contents.has_negative_counts.then(|| path.clone()));
+        }
+        self.left_out.miscounted.dedup();
+        if let Some((path, cases)) = cases {
+            let is_suite = parts.iter().any(|(_, contents)| !contents.runs.is_empty());
+            self.cases.push(Cases { path, cases, place: label.clone(), placed: job.placed, is_suite, written });
+        }
+        self.builder.add(&label, parts, written)
+    }
+
+    fn may_be_results(&self, job: &Job, contents: &Contents) -> bool {
+        let is_labelled = |run: &Record| {
+            run.label.test.is_some() && run.label.seed.is_some() && !matches!(run.listed, Listed::HitsOnly)
+        };
+        (job.placed == Placed::Loosely && !self.found.runs.is_empty() && contents.points.len() <= MAX_REMARK_COLUMNS)
+            && (!contents.runs.is_empty() && contents.runs.iter().all(is_labelled))
+    }
+
+    /// A narrow table that names runs which have coverage files, and none of their points, holds their results.
+    fn settle_narrow_tables(&mut self) -> Result<()> {
+        for (path, mut contents, label, written) in std::mem::take(&mut self.narrow) {
+            let known: foldhash::HashSet<_> = self.builder.covering_runs().collect();
+            let is_known = |run: &Record| {
+                known.contains(&(run.label.test.as_deref().unwrap_or_default(), run.label.seed.as_deref()))
+            };
+            if contents.runs.iter().any(is_known)
+                && !contents.points.names.iter().any(|(_, name)| self.builder.knows_point(name))
+            {
+                contents = Contents {
+                    results: contents.runs.into_iter().map(|run| run.label).collect(),
+                    ..Contents::default()
+                };
+                self.left_out.as_results.push(path.clone());
+            }
+            self.builder.add(&label, vec![(path, contents)], written)?;
+        }
+        Ok(())
+    }
+
+    /// Reads the files outside the folders of runs that name their own tests. Of the rest, only coverage stays a stray.
+    fn read_strays(&mut self, layout: Option<&Layout>) -> Result<()> {
+        let strays = std::mem::take(&mut self.found.strays).into_par_iter();
+        let strays: Vec<_> = strays.filter_map(|stray| Some((self.parser.holds(&stray.path)?, stray))).collect();
+        let mut jobs = Vec::new();
+        for (holds, mut stray) in strays {
+            if let Some(job) = stray.job(holds, layout, self.regression) {
+                jobs.push(job);
+                continue;
+            }
+            // Results in an odd place earn a note, but say nothing of the layout.
+            stray.parts.retain(|_| holds != Holds::Results);
+            self.found.strays.push(stray);
+        }
+        self.read_jobs(&jobs)
+    }
+}
+
+/// When a file was last written, in nanoseconds since 1970.
+pub(super) fn written(path: &Path) -> i64 {
+    let time = path.metadata().and_then(|file| file.modified()).ok();
+    time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_nanos() as i64)
+}
+
+/// Refuses a folder whose coverage is not where the layout expects it. `strays` all hold coverage.
+fn check_layout(strays: &[Stray], layout: Option<&Layout>, found_coverage: bool) -> Result<()> {
+    let too_deep = strays.iter().find(|stray| stray.is_too_deep() && layout.is_none());
+    if let Some(stray) = too_deep.or(strays.first().filter(|_| !found_coverage)) {
+        if stray.path.ends_with(".coverage") && !stray.is_too_deep() {
+            invalid!(
+                "{} does not say which test covered what; run pytest with --cov-context=test",
+                stray.path.display()
+            );
+        }
+        invalid!(
+            "{} holds coverage, but its path does not fit {}; give a manifest, or describe the layout with --pattern, \
+             as in '{{test}}.{{seed}}/*', '{{test}}/{{seed}}/**' or '{{cycle}}/{{test}}/{{seed}}/*'",
+            stray.path.display(),
+            layout.cloned().unwrap_or_default()
+        );
+    }
+    Ok(())
+}

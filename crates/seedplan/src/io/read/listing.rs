@@ -1,0 +1,257 @@
+//! Gathers one run's points and counts, for every reader of reports.
+//!
+//! The runs of a build list the same points in the same order. So a reader only notes each point's text, and names
+//! are built and looked up once, for the first file that has this list.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::shared::Shared;
+use super::text::{is_digits, malformed};
+use crate::base::error::Fault;
+use crate::base::limits::{self, IMPLIED_POINTS};
+use crate::base::{Id, Names, PointId};
+use crate::history::{Contents, Hits, Label, Listed, PointList, Record};
+
+/// An implied point counts once more for every so many bytes of its name.
+const IMPLIED_NAME_BYTES: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Line,
+    Branch,
+    Function,
+    Block,
+    Edge,
+    Expr,
+    Toggle,
+    FsmState,
+    FsmArc,
+    Assertion,
+    Covergroup,
+}
+
+impl Kind {
+    /// Verilator's word, where it has one.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Line => "line",
+            Self::Branch => "branch",
+            Self::Function => "function",
+            Self::Block => "block",
+            Self::Edge => "edge",
+            Self::Expr => "expr",
+            Self::Toggle => "toggle",
+            Self::FsmState => "fsm_state",
+            Self::FsmArc => "fsm_arc",
+            Self::Assertion => "assertion",
+            Self::Covergroup => "covergroup",
+        }
+    }
+}
+
+/// What it means that a file lists a point twice.
+#[derive(Clone, Copy)]
+pub(super) enum Repeats {
+    /// Each is a part of its count.
+    AddUp,
+    /// Each is the same count, or a part of it, seen from elsewhere.
+    Overlap,
+}
+
+/// One run's points, as its file lists them.
+#[derive(Default)]
+pub(super) struct Listing {
+    keys: Keys,
+    /// By key that is not a scope.
+    counts: Vec<u16>,
+    implied: usize,
+    /// Whether the file leaves out points that the run missed.
+    pub lacks_misses: bool,
+    has_negative_counts: bool,
+}
+
+#[derive(Default, PartialEq)]
+struct Keys {
+    text: Vec<u8>,
+    keys: Vec<Key>,
+}
+
+#[derive(PartialEq)]
+struct Key {
+    length: u32,
+    goal: u16,
+    /// `None` for a scope.
+    kind: Option<Kind>,
+}
+
+pub(super) type Lists = Shared<List>;
+
+pub(super) struct List {
+    keys: Keys,
+    /// By key that is not a scope.
+    slots: Vec<PointId>,
+    points: Arc<PointList>,
+}
+
+impl Listing {
+    /// Starts the names of the points that follow.
+    pub fn scope(&mut self, parts: &[impl AsRef<[u8]>]) -> Result<(), String> {
+        self.push(None, parts, 0);
+        limits::check_names(self.keys.keys.len(), self.keys.text.len())
+    }
+
+    /// Adds a point that one hit covers.
+    #[inline]
+    pub fn add(&mut self, kind: Kind, name: &[impl AsRef<[u8]>], count: u64) {
+        self.add_with_goal(kind, name, 1, count);
+    }
+
+    #[inline]
+    pub fn add_with_goal(&mut self, kind: Kind, name: &[impl AsRef<[u8]>], goal: u64, count: u64) {
+        self.push(Some(kind), name, goal.max(1));
+        self.counts.push(Hits::saturated(count));
+    }
+
+    #[inline]
+    fn push(&mut self, kind: Option<Kind>, parts: &[impl AsRef<[u8]>], goal: u64) {
+        let Keys { text, keys } = &mut self.keys;
+        let start = text.len();
+        parts.iter().for_each(|part| text.extend_from_slice(part.as_ref()));
+        keys.push(Key { length: (text.len() - start) as u32, goal: Hits::saturated(goal), kind });
+    }
+
+    /// Reads a count. A negative one, even wrapped to 64 bits, comes from a race in the counters and proves no hit.
+    #[inline]
+    pub fn count(&mut self, text: &[u8]) -> Result<u64, String> {
+        if text.len() < 19 && is_digits(text) {
+            return Ok(text.iter().fold(0, |count, digit| count * 10 + u64::from(digit - b'0')));
+        }
+        let count = fast_float2::parse::<f64, _>(text.trim_ascii()).map_err(|_| malformed(text, "a count"))?;
+        let is_sound = (0.0..i64::MAX as f64).contains(&count);
+        self.has_negative_counts |= !is_sound;
+        Ok(if is_sound { count.ceil() as u64 } else { 0 })
+    }
+
+    /// Adds the branches of a line whose report says how many were taken, but not which.
+    /// Point `k` is "at least k of them", which no merge of runs can overstate.
+    pub fn add_branches(&mut self, line: &str, taken: u64, all: u64) -> Result<(), String> {
+        if !self.may_imply(all, line.len()) {
+            return Err(limits::too_many_implied("branches"));
+        }
+        for least in 1..=all {
+            self.add(Kind::Branch, &[line, ":branches>=", &least.to_string()], u64::from(taken >= least));
+        }
+        Ok(())
+    }
+
+    /// Adds, as missed, the cross bins `<a,b>` with one name from each axis.
+    /// Where those are not the `stated` number, or too many, they stay unknown until some run hits them.
+    pub fn add_holes(&mut self, axes: &[&[String]], stated: Option<u64>, goal: u64) {
+        let all = axes.iter().fold(1, |all: u64, axis| all.saturating_mul(axis.len() as u64));
+        // Measuring the names takes a pass over them, so it is left out where nothing would be added.
+        let fits = (1..=(IMPLIED_POINTS - self.implied) as u64).contains(&all);
+        let longest = |axis: &&[String]| axis.iter().map(|name| name.len() + 1).max().unwrap_or(0);
+        let bytes = if fits { axes.iter().map(longest).sum() } else { 0 };
+        if axes.is_empty() || stated.is_some_and(|stated| stated != all) || !self.may_imply(all, bytes) {
+            self.lacks_misses = true;
+            return;
+        }
+        for mut index in 0..all as usize {
+            let digits = axes.iter().map(|axis| {
+                let name = &axis[index % axis.len()];
+                index /= axis.len();
+                name.as_str()
+            });
+            self.add_with_goal(Kind::Covergroup, &[cross_bin(digits)], goal, 0);
+        }
+    }
+
+    /// Whether there is room for more points that the file does not spell out. A long name counts as several.
+    pub fn may_imply(&mut self, points: u64, name_bytes: usize) -> bool {
+        let implied =
+            (points as usize).saturating_mul(1 + name_bytes / IMPLIED_NAME_BYTES).saturating_add(self.implied);
+        if implied <= IMPLIED_POINTS {
+            self.implied = implied;
+        }
+        implied <= IMPLIED_POINTS
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.counts.is_empty()
+    }
+
+    /// The contents of a file that holds this one run.
+    pub fn finish(self, label: Label, repeats: Repeats, lists: &Lists) -> Result<Contents, Fault> {
+        if self.is_empty() {
+            return Err("the report lists no points; write it again with every line or bin, or remove it".into());
+        }
+        let list = match lists.find(|list| (list.keys == self.keys).then(|| list.clone())) {
+            Some(list) => list,
+            None => lists.add(List::new(self.keys)?, |one, other| one.keys == other.keys),
+        };
+        let mut totals = vec![0u16; list.points.len()];
+        for (point, count) in list.slots.iter().zip(self.counts) {
+            let total = &mut totals[point.index()];
+            *total = match repeats {
+                Repeats::AddUp => total.saturating_add(count),
+                Repeats::Overlap => count.max(*total),
+            };
+        }
+        let listed = if self.lacks_misses { Listed::HitsOnly } else { Listed::All };
+        Ok(Contents {
+            points: list.points.clone(),
+            runs: vec![Record { label, hits: Hits::from_dense(&totals), listed }],
+            has_negative_counts: self.has_negative_counts,
+            ..Contents::default()
+        })
+    }
+}
+
+/// The name of a cross bin, as SystemVerilog writes it.
+pub(super) fn cross_bin<'a>(bins: impl Iterator<Item = &'a str>) -> String {
+    format!("<{}>", bins.collect::<Vec<_>>().join(","))
+}
+
+impl Keys {
+    /// Each point's key, with where its scope and its own text lie.
+    fn points(&self) -> impl Iterator<Item = (Kind, u16, [Range<usize>; 2])> {
+        let (mut scope, mut end) = (0..0, 0);
+        self.keys.iter().filter_map(move |key| {
+            let own = end..end + key.length as usize;
+            end = own.end;
+            if key.kind.is_none() {
+                scope = own.clone();
+            }
+            Some((key.kind?, key.goal, [scope.clone(), own]))
+        })
+    }
+}
+
+impl List {
+    fn new(keys: Keys) -> Result<Self, Fault> {
+        let bytes = keys.points().map(|(.., [scope, own])| scope.len() + own.len()).sum();
+        limits::check_names(keys.keys.len(), bytes)?;
+        let (mut text, mut starts) = (String::with_capacity(bytes), Vec::with_capacity(keys.keys.len() + 1));
+        // Checking all text at once is far quicker than checking each part.
+        let valid = str::from_utf8(&keys.text).unwrap_or_default();
+        starts.push(0);
+        for (.., parts) in keys.points() {
+            for part in parts {
+                match valid.get(part.clone()) {
+                    Some(part) => text += part,
+                    None => text += &String::from_utf8_lossy(&keys.text[part]),
+                }
+            }
+            starts.push(text.len());
+        }
+        let ((names, slots), mut next) = (Names::<PointId>::of_all(text, starts), 0);
+        let firsts = keys.points().zip(&slots).filter(|(_, point)| {
+            let is_new = point.index() == next;
+            next += usize::from(is_new);
+            is_new
+        });
+        let points = Arc::new(PointList::new(names, firsts.map(|((kind, goal, _), _)| (kind.name(), goal))));
+        Ok(Self { keys, slots, points })
+    }
+}

@@ -1,0 +1,102 @@
+//! From files and folders to a [`History`].
+
+mod afl;
+mod cases;
+mod cobertura;
+mod cocotb;
+mod coveragepy;
+mod discover;
+mod formats;
+mod gather;
+mod go;
+mod jacoco;
+mod junit;
+mod layout;
+mod lcov;
+mod listing;
+mod questa;
+mod results;
+mod shared;
+mod siblings;
+mod single;
+mod source;
+mod table;
+mod text;
+mod truncation;
+mod ucis;
+mod urg;
+mod vendor;
+mod verilator;
+mod xml;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::gather::{Gathered, gather};
+pub use self::layout::Layout;
+pub use self::results::{Describe, ResultsReading, holds_only_results, results};
+pub(crate) use self::single::{RunFiles, RunReader};
+pub use self::table::{
+    ChoiceTables, ColumnName, DayOrder, Decimal, RunLimits, StatusName, TableOptions, as_text, is_like_formula,
+    name_of, parse_date, point_heading, read_choices, read_limits, read_marks, read_plan, read_weights, with_dialect,
+};
+use crate::base::error::{BadFile, Result};
+use crate::base::watch::Watch;
+use crate::history::{Builder, History};
+use crate::io::store::{Store, Window};
+
+/// How to read.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// How paths name runs. The default is `{test}/{seed}/*`.
+    pub layout: Option<Layout>,
+    /// The hits that a run needs to cover a point, where that is more than 1.
+    pub at_least: u16,
+    /// Whether to go on without files that cannot be read.
+    pub skip_bad: bool,
+    /// How to settle what a table leaves ambiguous.
+    pub tables: TableOptions,
+    /// A store to read as well, and which part of it.
+    pub store: Option<(PathBuf, Window)>,
+}
+
+/// A history, and what was left out of it.
+#[derive(Debug)]
+pub struct Reading {
+    /// What was read.
+    pub history: History,
+    /// What was not.
+    pub left_out: LeftOut,
+    /// Runs that repeat another's test, seed and coverage, and so were counted once.
+    pub repeats: usize,
+}
+
+/// The files that were not read, or not as they stand.
+#[derive(Clone, Debug, Default)]
+pub struct LeftOut {
+    /// The files that [`ReadOptions::skip_bad`] went on without.
+    pub skipped: Vec<BadFile>,
+    /// Reports whose path names no run, such as a merged total.
+    pub passed_over: Vec<PathBuf>,
+    /// Files with counts below zero, which were taken as zero.
+    pub miscounted: Vec<PathBuf>,
+    /// Tables that were read as the results of other files' runs, without their other columns.
+    pub as_results: Vec<PathBuf>,
+    /// Tables in folders that have no `test` or `point` column.
+    pub unknown_tables: Vec<PathBuf>,
+}
+
+/// Reads any mix of files and folders.
+pub fn read(inputs: &[impl AsRef<Path>], options: &ReadOptions, watch: &Watch) -> Result<Reading> {
+    let mut builder = Builder::new(options.at_least);
+    if let Some((path, window)) = &options.store {
+        Store::open(path)?.load(*window, options.at_least, &mut builder, watch)?;
+    }
+    let Gathered { builder, left_out } = gather(inputs, options, builder, watch)?;
+    let (history, repeats) = builder.finish()?;
+    Ok(Reading { history, left_out, repeats })
+}
+
+/// Whether a file is named like a table: CSV, TSV or xlsx.
+pub fn is_table(path: &Path) -> bool {
+    table::is_named_like(path)
+}

@@ -1,0 +1,216 @@
+//! A table that describes tests. Columns are found by name, and any other is numbers of the user's own, or text.
+//!
+//! A test may take several rows, one for each step, with its name repeated or left out.
+
+use fixedbitset::FixedBitSet;
+
+use super::cells::Complaint;
+use super::choices::whose_marks;
+use super::header::Header;
+use super::records::Row;
+use super::{Role, Table};
+use crate::base::error::{BadFile, Fault};
+use crate::base::names::plain;
+use crate::base::{Id, TestId};
+use crate::history::results::{Column, Fact, Results, defects_in};
+
+/// Past this many columns it is a table of coverage.
+pub(super) const MAX_COLUMNS: usize = 1000;
+
+/// What a column is read as.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    Fact(Fact),
+    Steps,
+    Expected,
+    /// Numbers that only tell rows apart, or that are an answer.
+    Nothing,
+    Own,
+}
+
+/// Each use's own name, then its synonyms, in lower case without spaces or punctuation.
+const NAMES: [(Use, &[&str]); 9] = [
+    (Use::Fact(Fact::Created), &["created", "createdon", "createdat", "createddate", "creationdate", "datecreated"]),
+    (Use::Fact(Fact::Level), &["level", "regressionlevel", "reglevel"]),
+    (Use::Fact(Fact::LastRun), &["lastrun", "lastrundate", "lastexecuted", "lastexecution", "lastexecutiondate"]),
+    (Use::Fact(Fact::Executions), &["executions", "timesexecuted", "timesrun"]),
+    (Use::Fact(Fact::Failures), &["failures", "timesfailed"]),
+    (Use::Fact(Fact::Defects), &["defects", "uniquedefects", "bugs", "crs"]),
+    (Use::Steps, &["steps", "step", "teststeps", "teststep", "action", "actions", "procedure"]),
+    (Use::Expected, &["expected", "expectedresult", "expectedresults"]),
+    (
+        Use::Nothing,
+        &["", "id", "issueid", "no", "nr", "number", "row", "stepno", "stepnumber", "architect", "chosen", "selected"],
+    ),
+];
+
+/// Whether `--column` may give a column this name, which must be [`plain`].
+pub(super) fn knows(name: &str) -> bool {
+    !name.is_empty() && NAMES.iter().any(|(_, names)| names.contains(&name))
+}
+
+/// One column on its way into the catalogue.
+struct Reading {
+    at: usize,
+    read_as: Use,
+    fact: Column,
+    numbers: Column,
+    /// How many of its cells are numbers, less those that are not.
+    majority: i64,
+}
+
+/// The columns that say something of a test. In a table of results, most speak only of one execution.
+fn readings(header: &Header, of_results: bool) -> Vec<Reading> {
+    let columns = &header.columns;
+    let reading = |at: usize| {
+        let name = columns.given_name(at).map_or_else(|| plain(&columns.names[at]), str::to_owned);
+        let is_label = |role: Role| header.labels[role as usize] == Some(at);
+        let read_as = match NAMES.iter().find(|(_, names)| names.contains(&name.as_str())) {
+            _ if is_label(Role::Test) || is_label(Role::Cycle) => return None,
+            _ if of_results && (header.labels.contains(&Some(at)) || header.defects == Some(at)) => return None,
+            _ if is_label(Role::Cost) => Use::Fact(Fact::Cost),
+            Some((Use::Nothing, _)) => return None,
+            _ if whose_marks(columns, at).is_some() => return None,
+            Some(&(read_as, _)) => read_as,
+            None => Use::Own,
+        };
+        Some(Reading { at, read_as, fact: Column::default(), numbers: Column::default(), majority: 0 })
+    };
+    (0..columns.names.len()).filter_map(reading).collect()
+}
+
+pub(super) fn read(
+    table: Table,
+    in_file: &dyn Fn(Fault) -> BadFile,
+    of_results: bool,
+    results: &mut Results,
+) -> Result<(), Fault> {
+    let Table { header, mut records } = table;
+    let (names, mut readings) = (header.require(Role::Test)?, readings(&header, of_results));
+    if of_results && readings.is_empty() {
+        return Ok(());
+    }
+    if readings.len() > MAX_COLUMNS {
+        let problem = format!("a catalogue may have {MAX_COLUMNS} columns; give a table that describes the tests");
+        return Err(Fault::at(header.line, problem));
+    }
+    let has_steps = readings.iter().any(|reading| reading.read_as == Use::Steps);
+    let (mut seen, mut current) = (FixedBitSet::new(), None);
+    while let blocks @ [_, ..] = &records.wave()?[..] {
+        for block in blocks {
+            let mut lines = block.lines();
+            block.rows(|row, offset| {
+                if !header.is_data(row, 2)? {
+                    return Ok(());
+                }
+                let test = match current.filter(|_| has_steps && row.cell(names).is_empty()) {
+                    Some(continued) => continued,
+                    None => results.add_test(header.name(row, names)?),
+                };
+                current = Some(test);
+                let is_first = !seen.contains(test.index());
+                seen.grow_and_insert(test.index());
+                if is_first && has_steps {
+                    results.catalogue.forget_steps(test);
+                }
+                let mut locate = |problem| in_file(Fault::at(lines(offset), problem));
+                for reading in &mut readings {
+                    let [fact, number] = reading.take(&header, row, test, is_first || !of_results, results);
+                    reading.fact.fault = reading.fact.fault.take().or_else(|| fact.map(|text| locate(text())));
+                    reading.numbers.fault = reading.numbers.fault.take().or_else(|| number.map(|text| locate(text())));
+                }
+                Ok(())
+            })?;
+        }
+    }
+    if seen.is_clear() {
+        return Err(super::NO_ROWS.into());
+    }
+    // Costs alone do not say which tests exist.
+    if !of_results && !matches!(readings[..], [Reading { read_as: Use::Fact(Fact::Cost), .. }]) {
+        results.catalogue.listed.union_with(&seen);
+    }
+    for Reading { at, read_as, fact, numbers, majority } in readings {
+        if let Use::Fact(known) = read_as {
+            results.catalogue.fact_mut(known).update(fact);
+        }
+        if majority > 0 && matches!(read_as, Use::Own | Use::Fact(_)) {
+            let column = Column { is_of_results: of_results, ..numbers };
+            results.catalogue.add_column(&header.columns.names[at], column, read_as == Use::Own);
+        }
+    }
+    Ok(())
+}
+
+impl Reading {
+    /// Takes in a cell. Returns what is wrong with it as a fact and as a number, in words that are made on demand.
+    fn take<'a>(
+        &mut self,
+        header: &'a Header,
+        row: Row<'a>,
+        test: TestId,
+        with_text: bool,
+        results: &mut Results,
+    ) -> [Option<impl FnOnce() -> String + use<'a>>; 2] {
+        let (at, mut complaints) = (self.at, [None; 2]);
+        if let Some(text) = Header::text(row, Some(at)) {
+            match number(header, text) {
+                Ok(number) => self.numbers.set(test, number),
+                Err(complaint) => complaints[1] = Some(complaint),
+            }
+            self.majority += if text.contains(char::is_alphabetic) && complaints[1].is_some() { -1 } else { 1 };
+            match self.read_as {
+                Use::Fact(fact) => complaints[0] = self.take_fact(fact, header, text, test, results).err(),
+                _ if !with_text || complaints[1].is_none() => {}
+                read_as => {
+                    results.catalogue.add_text(test, text);
+                    match read_as {
+                        Use::Steps => results.catalogue.add_steps(test, text),
+                        Use::Expected => results.catalogue.add_expected(test, text),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        complaints.map(|complaint| complaint.map(|complaint| move || header.complain(at, row.cell(at), complaint)))
+    }
+
+    fn take_fact(
+        &mut self,
+        fact: Fact,
+        header: &Header,
+        text: &str,
+        test: TestId,
+        results: &mut Results,
+    ) -> Result<(), Complaint> {
+        let value = match fact {
+            Fact::LastRun if text.eq_ignore_ascii_case("never") => return Ok(()),
+            Fact::Created | Fact::LastRun => header.date(text)? as f64,
+            Fact::Level => level(text)?,
+            Fact::Cost => return results.state_cost(test, header.cost(text)?),
+            Fact::Defects => header.numbers.count(text).unwrap_or_else(|_| defects_in(text).count() as u64) as f64,
+            Fact::Executions | Fact::Failures => header.numbers.count(text)? as f64,
+        };
+        self.fact.set(test, value);
+        Ok(())
+    }
+}
+
+/// A cell of a column of numbers.
+pub(super) fn number(header: &Header, text: &str) -> Result<f64, Complaint> {
+    header.numbers.signed(text).or_else(|complaint| grade(text).ok_or(complaint))
+}
+
+/// The number that a word for a priority or risk stands for.
+fn grade(text: &str) -> Option<f64> {
+    let grades = [("no", 0.0), ("yes", 1.0), ("lowest", 0.0), ("low", 1.0), ("medium", 2.0), ("normal", 2.0)];
+    let mut grades = grades.into_iter().chain([("high", 3.0), ("highest", 4.0), ("critical", 4.0)]);
+    grades.find(|(word, _)| word.eq_ignore_ascii_case(text)).map(|(_, grade)| grade)
+}
+
+/// `3`, `L3` or `Level 3`.
+fn level(text: &str) -> Result<f64, Complaint> {
+    let number = text.trim_start_matches(|c: char| c.is_alphabetic() || c == ' ').replace(',', ".").parse::<f64>();
+    let level = number.ok().filter(|level| [1.0, 2.0, 3.0, 4.0, 5.0].contains(level));
+    level.ok_or("is not a regression level; write a number from 1 to 5")
+}

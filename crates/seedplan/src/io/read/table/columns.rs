@@ -1,0 +1,240 @@
+//! Finds a table's columns by name.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::base::CostUnit;
+use crate::base::cost::seconds_in;
+use crate::base::error::quoted;
+use crate::base::names::plain;
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Test,
+    Seed,
+    Cost,
+    Status,
+    Cycle,
+    Date,
+    Point,
+    Count,
+    Probability,
+    Kind,
+    Path,
+    Runs,
+    Min,
+    Max,
+    Weight,
+    Remark,
+    Defects,
+}
+
+/// Each role's own name, then its synonyms, in lower case without spaces or punctuation.
+const NAMES: [(Role, &[&str]); 17] = [
+    (Role::Test, &["test", "testname", "testcase", "testid", "spec", "specification", "heuristic"]),
+    (Role::Seed, &["seed", "randomseed", "svseed"]),
+    (Role::Cost, &["cost", "cycles", "simcycles"]),
+    (Role::Status, &["status", "result", "verdict", "outcome"]),
+    (Role::Cycle, &["cycle", "campaign", "build", "night", "regression"]),
+    (
+        Role::Date,
+        &[
+            "date",
+            "timestamp",
+            "datetime",
+            "started",
+            "starttime",
+            "executedon",
+            "testedon",
+            "executiondate",
+            "rundate",
+        ],
+    ),
+    (Role::Point, &["point", "pointname", "coverpoint", "task", "bin", "event"]),
+    (Role::Count, &["count", "hits", "hitcount", "hit"]),
+    (Role::Probability, &["probability", "prob", "rate", "hitrate", "chance"]),
+    (Role::Kind, &["kind", "type"]),
+    (Role::Path, &["path", "file", "filename", "folder", "dir"]),
+    (Role::Runs, &["runs", "seeds", "iterations", "reseed"]),
+    (Role::Min, &["min", "minruns", "minimum"]),
+    (Role::Max, &["max", "maxruns", "maximum"]),
+    (Role::Weight, &["weight", "priority"]),
+    (Role::Remark, &["remark", "remarks", "note", "notes", "comment", "comments", "description"]),
+    (Role::Defects, &["defects", "defect", "defectid", "defectids", "bugs", "bug", "bugid", "crs", "changerequest"]),
+];
+
+/// Names of a cost that is a time. A unit may follow; the default is seconds.
+const TIMES: [&str; 6] = ["duration", "runtime", "walltime", "cputime", "elapsed", "time"];
+/// No name with a role is longer, so the names of points are dismissed at a glance.
+const MAX_NAME_BYTES: usize = 32;
+
+impl Role {
+    /// The roles that describe a run. In a wide table every other column is a point.
+    pub const LABELS: [Self; 6] = [Self::Test, Self::Seed, Self::Cost, Self::Status, Self::Cycle, Self::Date];
+
+    pub fn of(name: &str) -> Option<Self> {
+        // Points are often numbered, and roles never are.
+        if name.len() > MAX_NAME_BYTES || name.contains(|c: char| c.is_ascii_digit()) {
+            return None;
+        }
+        let name = plain(name);
+        let listed = NAMES.iter().find(|(_, names)| names.contains(&name.as_str())).map(|&(role, _)| role);
+        listed.or(unit_of(&name).map(|_| Self::Cost))
+    }
+
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize].1[0]
+    }
+}
+
+/// The unit of a plain name such as `duration`, `timems`, `costs` (from `cost (s)`) or `minutes`.
+fn unit_of(name: &str) -> Option<CostUnit> {
+    let seconds = match TIMES.iter().chain(&["cost"]).find_map(|time| name.strip_prefix(time)) {
+        Some("") if name != "cost" => Some(1.0),
+        Some(unit) => seconds_in(unit),
+        None => seconds_in(name).filter(|_| matches!(name, "seconds" | "minutes" | "hours")),
+    };
+    seconds.map(CostUnit::Seconds)
+}
+
+/// What an export calls one of seedplan's columns, written `OURS=THEIRS`. `ignore=THEIRS` leaves a column out.
+#[derive(Clone, Debug)]
+pub struct ColumnName {
+    pub(super) ours: String,
+    theirs: String,
+    found: Arc<AtomicBool>,
+}
+
+impl std::str::FromStr for ColumnName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (ours, theirs) = text.split_once('=').unwrap_or((text, ""));
+        if (Role::of(ours).is_none() && ours != "ignore" && !super::catalogue::knows(&plain(ours)))
+            || theirs.trim().is_empty()
+        {
+            let roles = NAMES.map(|(_, names)| names[0]).join(", ");
+            return Err(format!(
+                "write OURS=THEIRS, as in 'test=Test Summary'; OURS is {roles}, duration, created, level, steps, \
+                 last_run, executions, failures, chosen, architect or ignore"
+            ));
+        }
+        Ok(Self { ours: plain(ours), theirs: theirs.trim().to_owned(), found: Arc::default() })
+    }
+}
+
+impl ColumnName {
+    /// The export's name, where no table that was read so far has had that column.
+    pub fn unmatched(&self) -> Option<&str> {
+        (!self.found.load(Ordering::Relaxed)).then_some(&self.theirs)
+    }
+
+    pub(super) fn find<'a>(given: &'a [Self], name: &str) -> Option<&'a Self> {
+        given.iter().find(|given| given.theirs.eq_ignore_ascii_case(name.trim_matches('"')))
+    }
+}
+
+/// A table's header.
+#[derive(Debug)]
+pub(super) struct Columns {
+    pub names: Vec<String>,
+    roles: Vec<Option<Role>>,
+    /// The columns that the user named, each with our name for it.
+    renamed: Vec<(usize, String)>,
+}
+
+impl Columns {
+    pub fn new(mut names: Vec<String>, given: &[ColumnName]) -> Self {
+        let (mut roles, mut renamed): (Vec<_>, _) = (names.iter().map(|name| Role::of(name)).collect(), Vec::new());
+        for (column, name) in names.iter_mut().enumerate() {
+            let Some(ColumnName { ours, found, .. }) = ColumnName::find(given, name) else { continue };
+            found.store(true, Ordering::Relaxed);
+            roles[column] = Role::of(ours);
+            match ours.as_str() {
+                "ignore" => name.clear(),
+                _ => renamed.push((column, ours.clone())),
+            }
+        }
+        Self { names, roles, renamed }
+    }
+
+    pub fn given_name(&self, column: usize) -> Option<&str> {
+        self.renamed.iter().find(|(renamed, _)| *renamed == column).map(|(_, ours)| ours.as_str())
+    }
+
+    /// Makes every other column a plain one.
+    pub fn keep_only(&mut self, kept: Role) {
+        self.roles.iter_mut().for_each(|role| *role = role.filter(|&role| role == kept));
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.roles.contains(&Some(role))
+    }
+
+    /// Whether a column names each row's point. One called `event` or `bin` may itself be a point of a wide table,
+    /// so beside unknown columns it needs a column of values.
+    pub fn lists_points(&self) -> bool {
+        let is_sure = |column: usize| plain(&self.names[column]) == "point" || self.given_name(column).is_some();
+        let has_unknown = self.roles.iter().zip(&self.names).any(|(role, name)| role.is_none() && !name.is_empty());
+        let mut candidates = (0..self.roles.len()).filter(|&column| self.roles[column] == Some(Role::Point));
+        candidates.any(|column| {
+            is_sure(column)
+                || !has_unknown
+                || [Role::Count, Role::Probability, Role::Weight].iter().any(|&role| self.has(role))
+                || !self.has(Role::Test)
+        })
+    }
+
+    /// The column with a role. Of several, the one that the user named wins, or else the one with the role's own name.
+    pub fn find(&self, role: Role) -> Result<Option<usize>, String> {
+        let mut found: Vec<_> = (0..self.roles.len()).filter(|&column| self.roles[column] == Some(role)).collect();
+        let has_own_name = |column: &usize| plain(&self.names[*column]) == role.name();
+        let is_given = |column: &usize| self.given_name(*column).is_some();
+        if found.iter().any(is_given) {
+            found.retain(is_given);
+        } else if found.iter().any(has_own_name) {
+            found.retain(has_own_name);
+        }
+        match found[..] {
+            [first, second, ..] => Err(format!(
+                "columns {} and {} could both be the {name}; name only one of them `{name}`, or choose with --column {name}=NAME",
+                quoted(&self.names[first]),
+                quoted(&self.names[second]),
+                name = role.name()
+            )),
+            _ => Ok(found.first().copied()),
+        }
+    }
+
+    pub fn require(&self, role: Role) -> Result<usize, String> {
+        self.find(role)?.ok_or_else(|| {
+            format!("the header has no `{0}` column; add one, or name it with --column {0}=NAME", role.name())
+        })
+    }
+
+    /// The columns that do not describe the run: in a wide table, the points.
+    pub fn others(&self) -> impl Iterator<Item = usize> {
+        // Without verdicts, `bug` is more likely a point.
+        let has_defects = self.has(Role::Status);
+        let describes =
+            move |role| role == Role::Remark || Role::LABELS.contains(&role) || role == Role::Defects && has_defects;
+        (0..self.roles.len()).filter(move |&column| !self.roles[column].is_some_and(describes))
+    }
+
+    /// The unit of a bare number in a cost column.
+    pub fn cost_unit(&self, column: usize) -> CostUnit {
+        let name = &self.names[column];
+        let own = unit_of(&plain(name)).filter(|_| !name.eq_ignore_ascii_case("costs"));
+        let unit = match self.given_name(column) {
+            // `duration` names no unit, so `Execution (ms)` may.
+            Some(ours) if TIMES.contains(&ours) => {
+                let last_word = name.split(|c: char| !c.is_alphabetic()).rfind(|word| !word.is_empty());
+                last_word.and_then(|word| seconds_in(&word.to_lowercase())).map(CostUnit::Seconds).or(unit_of(ours))
+            }
+            Some(ours) => unit_of(ours).or(own),
+            None => own,
+        };
+        unit.unwrap_or(CostUnit::Plain)
+    }
+}

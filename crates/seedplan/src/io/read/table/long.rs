@@ -1,0 +1,255 @@
+//! Long tables: a row for each point of a run, or for each probability of a test.
+//!
+//! Blocks are parsed in parallel against the names known so far. Only new names are interned one by one.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::header::Header;
+use super::records::{Block, Row};
+use super::{Role, Table, kind_of};
+use crate::base::error::{Fault, quoted};
+use crate::base::sparse::Rows;
+use crate::base::{Id, Names, PointId};
+use crate::history::{Contents, Hits, Label, Listed, PointList, RateList, RateRow, Record, conflicting_rates};
+
+/// Which columns hold what.
+struct Shape<'a> {
+    header: &'a Header,
+    labels: Vec<usize>,
+    point: usize,
+    kind: Option<usize>,
+    value: Option<usize>,
+    is_probability: bool,
+}
+
+/// What has been read so far. A group is a run, or a test's probabilities.
+#[derive(Default)]
+struct Gathered {
+    points: PointList,
+    /// Each distinct spelling of the label cells, and its group.
+    spellings: Names<u32>,
+    group_of: Vec<usize>,
+    group_by_name: HashMap<[Option<String>; 3], usize>,
+    groups: Vec<Group>,
+}
+
+#[derive(Default)]
+struct Group {
+    label: Label,
+    points: Vec<u32>,
+    values: Vec<f64>,
+}
+
+/// One block's rows.
+#[derive(Default)]
+struct Parsed {
+    names: Rows<u8>,
+    /// Empty without a `kind` column.
+    kinds: Rows<u8>,
+    points: Vec<u32>,
+    values: Vec<f64>,
+    /// Where each stretch of rows with one spelling starts, and that spelling.
+    stretches: Vec<(usize, Spelling)>,
+    new_spellings: Names<u32>,
+    /// The label of each new spelling, and its offset in the block.
+    new_labels: Vec<(Label, usize)>,
+    /// The rows whose point is new.
+    new_rows: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Spelling {
+    Known(u32),
+    New(u32),
+}
+
+pub(super) fn read(Table { header, mut records }: Table) -> Result<Contents, Fault> {
+    let probability = header.find(Role::Probability)?;
+    if probability.is_some() {
+        header.require(Role::Test)?;
+    }
+    let shape = Shape {
+        header: &header,
+        labels: header.labels.into_iter().flatten().collect(),
+        point: header.require(Role::Point)?,
+        kind: header.find(Role::Kind)?,
+        value: probability.or(header.find(Role::Count)?),
+        is_probability: probability.is_some(),
+    };
+    let mut gathered = Gathered::default();
+    loop {
+        let blocks = records.wave()?;
+        if blocks.is_empty() {
+            return if shape.is_probability { gathered.into_rates() } else { Ok(gathered.into_runs()) };
+        }
+        let parsed: Vec<_> = blocks.par_iter().map(|block| shape.parse(block, &gathered)).collect();
+        for (block, parsed) in blocks.iter().zip(parsed) {
+            gathered.add(parsed?, block)?;
+        }
+    }
+}
+
+impl Shape<'_> {
+    fn parse(&self, block: &Block, known: &Gathered) -> Result<Parsed, Fault> {
+        let (mut parsed, mut spelling) = (Parsed::default(), Spelled::default());
+        let needed = self.labels.iter().chain(&self.value).fold(self.point, |last, &column| last.max(column)) + 1;
+        block.rows(|row, offset| {
+            if !self.header.is_data(row, needed)? {
+                return Ok(());
+            }
+            if spelling.changes_to(row, &self.labels) || parsed.stretches.is_empty() {
+                let id = known.spellings.find(&spelling.text).map(Spelling::Known);
+                let id = id.unwrap_or_else(|| Spelling::New(parsed.new_spellings.intern(&spelling.text)));
+                if parsed.new_labels.len() < parsed.new_spellings.len() {
+                    parsed.new_labels.push((self.header.label(row)?, offset));
+                }
+                parsed.stretches.push((parsed.values.len(), id));
+            }
+            parsed.names.push(self.header.name(row, self.point)?.bytes());
+            if let Some(column) = self.kind {
+                parsed.kinds.push(row.cell(column).bytes());
+            }
+            parsed.values.push(self.value(row)?);
+            Ok(())
+        })?;
+        for (row, point) in known.points.names.find_all(&parsed.names).into_iter().enumerate() {
+            parsed.points.push(point.unwrap_or_default().index() as u32);
+            parsed.new_rows.extend(point.is_none().then_some(row));
+        }
+        Ok(parsed)
+    }
+
+    #[inline]
+    fn value(&self, row: Row) -> Result<f64, String> {
+        let (Some(column), numbers) = (self.value, self.header.numbers) else { return Ok(1.0) };
+        let parse = |text: &str| match self.is_probability {
+            true => numbers.probability(text),
+            false => numbers.count(text).map(|count| count as f64),
+        };
+        Ok(self.header.optional(row, Some(column), parse)?.unwrap_or(0.0))
+    }
+}
+
+/// The label cells of the row before, each followed by a zero byte.
+#[derive(Default)]
+struct Spelled {
+    text: String,
+}
+
+impl Spelled {
+    /// Takes on a row's label cells, and tells whether they differ. Mostly they do not.
+    #[inline]
+    fn changes_to(&mut self, row: Row, labels: &[usize]) -> bool {
+        let rest = labels.iter().try_fold(self.text.as_bytes(), |rest, &column| {
+            let (before, rest) = rest.split_at_checked(row.bytes(column).len())?;
+            before.iter().eq(row.bytes(column)).then(|| rest.strip_prefix(&[0]))?
+        });
+        let changes = rest.is_none();
+        if changes {
+            self.text.clear();
+            self.text.extend(labels.iter().flat_map(|&column| [row.cell(column), "\0"]));
+        }
+        changes
+    }
+}
+
+impl Gathered {
+    fn add(&mut self, mut parsed: Parsed, block: &Block) -> Result<(), Fault> {
+        for &row in &parsed.new_rows {
+            let name = str::from_utf8(&parsed.names[row]).unwrap_or_default();
+            let kind = (row < parsed.kinds.len()).then(|| str::from_utf8(&parsed.kinds[row]).unwrap_or_default());
+            let kind = kind.filter(|kind| !kind.is_empty()).unwrap_or_else(|| kind_of(name));
+            parsed.points[row] = self.points.add(name, kind).index() as u32;
+        }
+        let mut new_ids = Vec::new();
+        for ((_, spelling), (label, offset)) in parsed.new_spellings.iter().zip(parsed.new_labels) {
+            new_ids.push(self.spellings.intern(spelling));
+            if self.group_of.len() < self.spellings.len() {
+                let group = self.group(label).map_err(|problem| Fault::at(block.line_at(offset), problem))?;
+                self.group_of.push(group);
+            }
+        }
+        let ends = parsed.stretches.iter().skip(1).map(|&(start, _)| start).chain([parsed.points.len()]);
+        for (&(start, spelling), end) in parsed.stretches.iter().zip(ends) {
+            let id = match spelling {
+                Spelling::Known(id) => id,
+                Spelling::New(id) => new_ids[id.index()],
+            };
+            let group = &mut self.groups[self.group_of[id.index()]];
+            group.points.extend(&parsed.points[start..end]);
+            group.values.extend(&parsed.values[start..end]);
+        }
+        Ok(())
+    }
+
+    /// The group of a label. A cost or status may stand on one of its rows or on all, but must agree.
+    fn group(&mut self, label: Label) -> Result<usize, String> {
+        let name = [label.test.clone(), label.seed.clone(), label.cycle.clone()];
+        let index = *self.group_by_name.entry(name).or_insert(self.groups.len());
+        self.groups.resize_with(self.groups.len().max(index + 1), Group::default);
+        let known = &mut self.groups[index].label;
+        let (merged, reversed) = (known.clone().or(&label), label.or(known));
+        if (merged.cost, merged.status) != (reversed.cost, reversed.status) {
+            return Err(format!(
+                "test {} has another cost or status here than on its earlier rows; \
+                 make them agree, or tell its runs apart with a `seed` or `cycle` column",
+                quoted(merged.test.as_deref().unwrap_or_default())
+            ));
+        }
+        *known = merged;
+        Ok(index)
+    }
+
+    fn into_runs(self) -> Contents {
+        // Where most runs write their zeros, a run declares just the points that it lists.
+        let with_zeros = self.groups.iter().filter(|group| group.values.contains(&0.0)).count();
+        let (complete, all) = (2 * with_zeros > self.groups.len(), self.points.len());
+        let record = |Group { label, points, values }| {
+            let points = points.into_iter().map(|point: u32| PointId::at(point.index()));
+            let listed = match (complete, with_zeros) {
+                (true, _) if values.len() == all && points.clone().is_sorted_by(|a, b| a < b) => Listed::All,
+                (true, _) => Listed::Some(points.clone().collect()),
+                (false, 0) => Listed::HitsOnly,
+                (false, _) => Listed::All,
+            };
+            let counts = values.into_iter().map(|count| Hits::saturated(count as u64));
+            Record { label, hits: Hits::from_pairs(points.zip(counts).collect()), listed }
+        };
+        let runs = self.groups.into_par_iter().map(record).collect();
+        Contents { points: Arc::new(self.points), runs, ..Contents::default() }
+    }
+
+    fn into_rates(self) -> Result<Contents, Fault> {
+        let names = &self.points.names;
+        // By point: the last group that had it, and at which place.
+        let unseen = || vec![(u32::MAX, 0u32); names.len()];
+        let row = |seen: &mut Vec<(u32, u32)>, (index, Group { label, mut points, mut values })| {
+            let mut kept = 0;
+            for place in 0..points.len() {
+                let (point, rate) = (points[place], values[place]);
+                match seen[point.index()] {
+                    (group, first) if group.index() == index && values[first.index()] != rate => {
+                        let (test, point) = (label.test.unwrap_or_default(), &names[PointId::at(point.index())]);
+                        return Err(conflicting_rates(&test, point, values[first.index()], rate));
+                    }
+                    (group, _) if group.index() == index || rate == 0.0 => {}
+                    _ => {
+                        (seen[point.index()], points[kept], values[kept]) = ((index as u32, kept as u32), point, rate);
+                        kept += 1;
+                    }
+                }
+            }
+            points.truncate(kept);
+            values.truncate(kept);
+            Ok(RateRow { label, rates: RateList { columns: points, rates: values } })
+        };
+        let share = self.groups.len().div_ceil(rayon::current_num_threads());
+        let rows: Vec<_> =
+            self.groups.into_par_iter().enumerate().with_min_len(share / 2).map_init(unseen, row).collect();
+        let rates = rows.into_iter().collect::<Result<_, _>>()?;
+        Ok(Contents { points: Arc::new(self.points), rates, ..Contents::default() })
+    }
+}

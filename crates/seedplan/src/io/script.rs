@@ -1,0 +1,195 @@
+//! A plan as shell commands, one line for each run.
+
+use std::fmt::Display;
+
+use foldhash::HashMap;
+
+use crate::base::error::{Result, invalid, quoted};
+use crate::base::seeds::FreshSeeds;
+
+/// The most lines of a script.
+pub const MAX_COMMANDS: u64 = 1_000_000;
+
+/// Programs that hand their arguments to a shell.
+const SHELL_USERS: [&str; 3] = ["make", "gmake", "ssh"];
+/// What ends a word or a quote in a script, or starts a command.
+const SHELL_SYNTAX: [char; 11] = ['$', '`', '"', '\'', '\\', ';', '&', '|', '<', '>', '\n'];
+
+/// Runs whose seed a test list names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FixedSeed<'a> {
+    /// The test.
+    pub test: &'a str,
+    /// The seed, as it is written.
+    pub seed: &'a str,
+    /// How many runs have it.
+    pub runs: u64,
+}
+
+/// The words of a command, in which `{test}`, `{seed}` and `{index}` stand for a run's.
+#[derive(Clone, Debug)]
+pub struct Template(Vec<String>);
+
+impl Template {
+    /// Refuses a command that would be the same for every test or every seed.
+    pub fn new(words: Vec<String>) -> Result<Self> {
+        if let Some(unused) = ["{test}", "{seed}"].iter().find(|name| !words.iter().any(|word| word.contains(*name))) {
+            invalid!("the command does not use {unused}; write it like `-- make TEST={{test}} SEED={{seed}}`");
+        }
+        if words[0].contains(char::is_whitespace) && words.len() == 1 {
+            invalid!("the command {} is one word; write it without quotes around it", quoted(&words[0]));
+        }
+        Ok(Self(words))
+    }
+
+    /// Refuses a test's name that the command would not take as text: one that would be an option, or part of a script.
+    pub fn check_test(&self, test: &str) -> Result<()> {
+        self.check("{test}", test)
+    }
+
+    fn check(&self, placeholder: &str, value: &str) -> Result<()> {
+        let program = self.0.iter().find(|word| !word.contains('=')).and_then(|word| word.rsplit('/').next());
+        let uses_shell = program.is_some_and(|program| SHELL_USERS.contains(&program));
+        let is_script = |pair: &[String]| matches!(&*pair[0], "-c" | "-ec" | "-lc" | "-xc") || uses_shell;
+        let mut uses = self.0.windows(2).filter(|pair| pair[1].contains(placeholder));
+        if value.contains(SHELL_SYNTAX) && uses.clone().any(is_script) {
+            invalid!(
+                "{} would be run as part of a script; rename it, or pass it as an argument, \
+                 as in `-- sh -c './sim \"$1\" \"$2\"' - {{test}} {{seed}}`",
+                quoted(value)
+            );
+        }
+        let is_negative = value.parse::<i64>().is_ok();
+        if value.starts_with('-')
+            && !is_negative
+            && uses.any(|pair| pair[1].starts_with(placeholder) && pair[0] != "--")
+        {
+            invalid!(
+                "{} would be taken for an option; rename it, or put `--` or other text before {placeholder}",
+                quoted(value)
+            );
+        }
+        Ok(())
+    }
+
+    /// The words for one run. `index` counts a test's runs from 0.
+    pub fn words(&self, test: &str, seed: u32, index: u64) -> impl Iterator<Item = String> {
+        self.0.iter().map(move |word| filled(word, test, seed, index))
+    }
+
+    /// The words for a run with a folder of its own, which `{dir}` stands for.
+    pub fn words_in(&self, folder: &str, test: &str, seed: u32, index: u64) -> Vec<String> {
+        let parts = |word: &String| word.split("{dir}").map(|part| filled(part, test, seed, index)).collect::<Vec<_>>();
+        self.0.iter().map(|word| parts(word).join(folder)).collect()
+    }
+
+    /// The words as they were given.
+    pub fn as_words(&self) -> &[String] {
+        &self.0
+    }
+
+    /// A line for each run of `plan`. Tests take turns, so a regression that is cut short has run some of each.
+    pub fn script(&self, plan: &[(&str, u64)], seeds: FreshSeeds) -> Result<String> {
+        self.script_with(plan, &[], seeds)
+    }
+
+    /// Like [`Self::script`], where each test's first runs have the `fixed` seeds.
+    pub fn script_with(&self, plan: &[(&str, u64)], fixed: &[FixedSeed], mut seeds: FreshSeeds) -> Result<String> {
+        let total = plan.iter().fold(0, |total: u64, (_, runs)| total.saturating_add(*runs));
+        if total > MAX_COMMANDS {
+            invalid!("{total} commands are more than the limit of {MAX_COMMANDS}; plan fewer runs");
+        }
+        let mut waiting: Vec<_> = plan.iter().filter(|(_, runs)| *runs > 0).collect();
+        waiting.iter().try_for_each(|(test, _)| self.check_test(test))?;
+        let mut own_seeds = HashMap::<_, Vec<_>>::default();
+        for fixed in fixed {
+            self.check("{seed}", fixed.seed)?;
+            own_seeds.entry(fixed.test).or_default().push(std::iter::repeat_n(fixed.seed, fixed.runs as usize));
+        }
+        let mut own_seeds: HashMap<_, _> =
+            own_seeds.into_iter().map(|(test, seeds)| (test, seeds.into_iter().flatten())).collect();
+        let texts = waiting.iter().map(|(test, _)| *test).chain(fixed.iter().map(|fixed| fixed.seed));
+        let mut texts = texts.chain(self.0.iter().map(String::as_str));
+        if let Some(text) = texts.find(|text| text.contains(['\n', '\r', '\0'])) {
+            invalid!(
+                "{} does not fit on a command's one line; remove its line break",
+                quoted(&text.escape_debug().to_string())
+            );
+        }
+        let (mut script, mut index) = (String::new(), 0);
+        while !waiting.is_empty() {
+            for ((test, _), seed) in waiting.iter().zip(&mut seeds) {
+                let seed = own_seeds.get_mut(test).and_then(Iterator::next).map_or(seed.to_string(), str::to_owned);
+                script += &shell_line(self.0.iter().map(|word| filled(word, test, &seed, index)));
+                script.push('\n');
+            }
+            index += 1;
+            waiting.retain(|(_, runs)| *runs > index);
+        }
+        Ok(script)
+    }
+}
+
+fn filled(word: &str, test: &str, seed: impl Display, index: u64) -> String {
+    // The name goes in last, so that nothing in it is taken for a placeholder.
+    word.replace("{seed}", &seed.to_string()).replace("{index}", &index.to_string()).replace("{test}", test)
+}
+
+/// Words as a command that a POSIX shell reads back.
+pub(crate) fn shell_line(words: impl IntoIterator<Item: Into<String>>) -> String {
+    words.into_iter().map(|word| for_shell(word.into())).collect::<Vec<_>>().join(" ")
+}
+
+/// A word as a POSIX shell reads it back. Unlike `shlex`, this leaves `SEED=1` bare, so it can set a variable.
+fn for_shell(word: String) -> String {
+    let is_plain =
+        !word.is_empty() && word.chars().all(|each| each.is_ascii_alphanumeric() || "_-+=.,:/@".contains(each));
+    if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn template(command: &str) -> Result<Template> {
+        Template::new(command.split(' ').map(Into::into).collect())
+    }
+
+    #[test]
+    fn tests_take_turns_and_each_run_has_its_own_seed() {
+        let seeds = FreshSeeds::new(3, []);
+        let [a, b, c] = seeds.clone().take(3).collect::<Vec<_>>()[..] else { unreachable!() };
+        let script = template("go T={test} {seed} {index}").unwrap().script(&[("x", 2), ("y", 0), ("z", 1)], seeds);
+        assert_eq!(script.unwrap(), format!("go T=x {a} 0\ngo T=z {b} 0\ngo T=x {c} 1\n"));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_shell_reads_every_name_back_as_it_was() {
+        let names = ["a b", "it's", "$(echo no)", "`echo no`;x", "t[1-2]*", "~", "\"q\"\\", "{seed}", "#é", "a|b>c"];
+        let plan = names.map(|name| (name, 1));
+        let script = template(r"printf %s%.0s\n {test} {seed}").unwrap().script(&plan, FreshSeeds::new(0, [])).unwrap();
+        let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap().lines().collect::<Vec<_>>(), names);
+    }
+
+    #[test]
+    fn what_would_not_run_the_plan_is_refused() {
+        let refusal = |command, plan: (&str, u64)| {
+            template(command)
+                .and_then(|command| command.script(&[plan], FreshSeeds::new(0, [])))
+                .unwrap_err()
+                .to_string()
+        };
+        assert!(refusal("go {test}", ("a", 1)).contains("does not use {seed}"));
+        assert!(refusal("go {test} {seed}", ("a\nb", 1)).contains("line break"));
+        assert!(refusal("go {test} {seed}", ("--force", 1)).contains("an option"));
+        for command in ["sh -c ./{test}.{seed}", "A=1 /bin/make T={test} S={seed}"] {
+            assert!(refusal(command, ("$(date)", 1)).contains("part of a script"));
+            assert!(template(command).unwrap().check_test("t.py::add[1-2]").is_ok());
+        }
+        assert!(template("sh -c go - {seed} -- {test}").unwrap().check_test("-a;b").is_ok());
+        assert!(refusal("go {test} {seed}", ("a", u64::MAX)).contains("limit"));
+        assert!(Template::new(vec!["go {test} {seed}".into()]).is_err());
+    }
+}

@@ -1,0 +1,281 @@
+//! Keeps history in one SQLite file.
+//!
+//! Every change is one transaction, so a kill, a full disk or a second writer loses and doubles nothing.
+//! The journal is SQLite's default and not WAL, which does not work on the network file systems of compute farms.
+
+mod blobs;
+mod feed;
+mod import;
+mod load;
+mod repeats;
+mod results;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior};
+
+pub(crate) use self::feed::Feed;
+pub use self::import::{Imported, import};
+pub use self::load::{Catalogue, StoredPoint, StoredRun};
+use crate::base::error::{Error, Fault, Result, invalid, quoted};
+use crate::base::{Cost, CostUnit};
+use crate::history::Status;
+
+/// The format that this version writes, and the newest that it reads.
+pub const FORMAT_VERSION: i32 = 2;
+/// What turns each format into the next, from format 1 on. A store is upgraded when it is next written.
+const UPGRADES: [&str; FORMAT_VERSION as usize - 1] = ["ALTER TABLE runs ADD COLUMN defects TEXT"];
+/// Hit counts are kept up to this, or up to a point's own goal where that is higher.
+pub const MAX_COUNT: u16 = 100;
+/// "seed" in ASCII, which marks the file as ours.
+const APPLICATION_ID: i32 = 0x7365_6564;
+/// A run's blobs take a few kilobytes, so smaller pages would stand half empty.
+const PAGE_BYTES: i32 = 32768;
+/// The units of time that costs come in: from a nanosecond to a day.
+const UNIT_SECONDS: std::ops::RangeInclusive<f64> = 1e-9..=86_400.0;
+/// How long to wait for another process to finish with the store.
+const PATIENCE: Duration = Duration::from_secs(3600);
+/// When a run took place, in seconds since 1970: as its input says, or else when its file was written.
+const WHEN: &str = "coalesce(runs.time, runs.written / 1000000000)";
+
+/// An open store.
+#[derive(Debug)]
+pub struct Store {
+    path: PathBuf,
+    connection: Connection,
+}
+
+/// A part of a store's history. The default is all of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Window {
+    /// Only runs from this time on, in seconds since 1970.
+    pub since: Option<i64>,
+    /// Only this many of the newest cycles.
+    pub last: Option<usize>,
+}
+
+/// One regression or CI build in a store.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cycle {
+    id: i64,
+    /// Its name.
+    pub name: String,
+    /// When its last run took place, in seconds since 1970.
+    pub time: i64,
+    /// Its runs, with or without coverage.
+    pub executions: u64,
+    /// Those with coverage.
+    pub runs: u64,
+    /// Those that failed.
+    pub failed: u64,
+    /// Their cost, where any has one.
+    pub cost: Option<f64>,
+}
+
+impl Store {
+    /// Opens a store that exists. A file of another program or of a newer version is refused, and left untouched.
+    pub fn open(path: &Path) -> Result<Self> {
+        match path.exists().then(|| Self::connect(path)).transpose()? {
+            Some((store, true)) => Ok(store),
+            _ => {
+                invalid!("there is no store at {}; give files or folders to read, or import some first", path.display())
+            }
+        }
+    }
+
+    /// Opens a store, and makes it and its folder where there is none.
+    fn create(path: &Path) -> Result<Self> {
+        let failed = |error: std::io::Error| Fault::from(format!("cannot make its folder ({error})")).in_file(path);
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
+        let (mut store, ready) = Self::connect(path)?;
+        if !ready {
+            store
+                .connection
+                .pragma_update(None, "page_size", PAGE_BYTES)
+                .map_err(|error| Fault::from(error).in_file(path))?;
+            store.write(|connection| {
+                // Another process may have made it meanwhile.
+                if !is_ready(connection)? {
+                    connection.execute_batch(include_str!("schema.sql"))?;
+                    connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+                    connection.pragma_update(None, "user_version", FORMAT_VERSION)?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(store)
+    }
+
+    /// The store, and whether it has its tables yet.
+    fn connect(path: &Path) -> Result<(Self, bool)> {
+        let open = |flags| {
+            // The bundled SQLite takes a name that starts with `file:` for a URI.
+            let connection =
+                Connection::open_with_flags(Path::new(".").join(path), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+            connection.busy_timeout(PATIENCE)?;
+            // We make neither, and one from elsewhere could run for ever.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+            Ok::<_, Fault>(connection)
+        };
+        let connect = || {
+            if path.exists() && !path.is_file() {
+                return Err("this is not a file, and so not a store; choose another path".into());
+            }
+            // Even reading may change a file that is open for writing, so the first look is read-only.
+            // That look cannot undo the work of a killed writer, which is then left to the second.
+            if path.exists() {
+                let look = open(OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+                let error = look.query_row("PRAGMA user_version", [], |_| Ok(())).err();
+                if error.is_none_or(|error| error.sqlite_error_code() != Some(ErrorCode::ReadOnly)) {
+                    is_ready(&look)?;
+                }
+            }
+            let connection = open(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
+            connection.pragma_update(None, "foreign_keys", true)?;
+            let ready = is_ready(&connection)?;
+            Ok((Self { path: path.to_owned(), connection }, ready))
+        };
+        connect().map_err(|fault: Fault| Error::from(fault.in_file(path)))
+    }
+
+    /// Runs `work` on one unchanging view of the store.
+    fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T> {
+        let transaction = self.connection.unchecked_transaction().map_err(Fault::from);
+        Ok(transaction.and_then(|transaction| work(&transaction)).map_err(|fault| fault.in_file(&self.path))?)
+    }
+
+    /// Runs `work` as the only writer, and keeps all of its changes or none.
+    fn write<T>(&mut self, work: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T> {
+        let attempt = || {
+            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            upgrade(&transaction)?;
+            let result = work(&transaction)?;
+            transaction.commit()?;
+            Ok(result)
+        };
+        attempt().map_err(|fault: Fault| fault.in_file(&self.path).into())
+    }
+
+    /// The cycles, oldest first.
+    pub fn cycles(&self) -> Result<Vec<Cycle>> {
+        self.read(cycles)
+    }
+
+    /// The unit of the store's costs, or `None` where it has none.
+    pub fn cost_unit(&self) -> Result<Option<CostUnit>> {
+        self.read(cost_unit)
+    }
+
+    /// Removes a cycle with all its runs, and returns what it was.
+    pub fn remove_cycle(&mut self, name: &str) -> Result<Cycle> {
+        self.write(|connection| {
+            let cycle = cycles(connection)?.into_iter().find(|cycle| cycle.name == name);
+            let cycle = cycle
+                .ok_or_else(|| format!("no cycle is named {}; list the cycles to see their names", quoted(name)))?;
+            connection.execute("DELETE FROM cycles WHERE id = ?", [cycle.id])?;
+            connection.execute_batch(
+                "DELETE FROM settings WHERE NOT EXISTS (SELECT 1 FROM runs WHERE cost NOT NULL)
+                                        AND NOT EXISTS (SELECT 1 FROM tests WHERE cost NOT NULL)",
+            )?;
+            Ok(cycle)
+        })
+    }
+}
+
+/// True for a store, false for an empty database, and an error for anything else.
+fn is_ready(connection: &Connection) -> Result<bool, Fault> {
+    let marks = "SELECT * FROM pragma_application_id, pragma_user_version, (SELECT count(*) FROM sqlite_master)";
+    match connection.query_row(marks, [], |row| <(i32, i32, i64)>::try_from(row))? {
+        (APPLICATION_ID, 1..=FORMAT_VERSION, _) => Ok(true),
+        (APPLICATION_ID, version, _) if version > FORMAT_VERSION => Err(format!(
+            "the store has format {version}, and this seedplan reads up to format {FORMAT_VERSION}; upgrade seedplan"
+        )
+        .into()),
+        (0, 0, 0) => Ok(false),
+        _ => Err("this is another program's database, not a seedplan store; choose another path".into()),
+    }
+}
+
+/// The format of a store, or 0 for an empty database.
+fn format_of(connection: &Connection) -> Result<i32, Fault> {
+    Ok(connection.query_row("PRAGMA user_version", [], |row| row.get(0))?)
+}
+
+fn upgrade(connection: &Connection) -> Result<(), Fault> {
+    if let format @ 1..FORMAT_VERSION = format_of(connection)? {
+        UPGRADES[format as usize - 1..].iter().try_for_each(|step| connection.execute_batch(step))?;
+        connection.pragma_update(None, "user_version", FORMAT_VERSION)?;
+    }
+    Ok(())
+}
+
+/// What to select for a run's defects, which format 1 does not have.
+fn defects_column(connection: &Connection) -> Result<&'static str, Fault> {
+    Ok(if format_of(connection)? > 1 { "runs.defects" } else { "NULL" })
+}
+
+/// The condition that a run is in a window.
+fn within(connection: &Connection, window: Window) -> Result<String, Fault> {
+    let since = format!("{WHEN} >= {}", window.since.unwrap_or(-i64::MAX));
+    let Some(last) = window.last else { return Ok(since) };
+    let chosen: Vec<String> = cycles(connection)?.iter().rev().take(last).map(|cycle| cycle.id.to_string()).collect();
+    Ok(format!("cycle IN ({}) AND {since}", chosen.join(",")))
+}
+
+fn cycles(connection: &Connection) -> Result<Vec<Cycle>, Fault> {
+    let mut statement = connection.prepare(&format!(
+        "SELECT cycles.id, name, max({WHEN}) AS latest, count(*), count(fingerprint), sum(status IS 'failed'), sum(cost)
+         FROM runs JOIN cycles ON cycles.id = cycle GROUP BY cycle ORDER BY latest, max(written), cycles.id"
+    ))?;
+    let cycles = statement.query_map([], |row| {
+        let (id, name, time, executions, runs, failed, cost): (_, _, _, i64, i64, i64, _) = row.try_into()?;
+        Ok(Cycle { id, name, time, executions: executions as u64, runs: runs as u64, failed: failed as u64, cost })
+    })?;
+    Ok(cycles.collect::<Result<_, _>>()?)
+}
+
+fn cost_unit(connection: &Connection) -> Result<Option<CostUnit>, Fault> {
+    let seconds = connection.query_row("SELECT cost_seconds FROM settings", [], |row| row.get::<_, Option<f64>>(0));
+    match seconds.optional()? {
+        Some(Some(seconds)) if !UNIT_SECONDS.contains(&seconds) => Err(damaged(format!("its unit is {seconds} s"))),
+        seconds => Ok(seconds.map(|seconds| seconds.map_or(CostUnit::Plain, CostUnit::Seconds))),
+    }
+}
+
+/// Refuses a stored cost that no input could have given, in any unit.
+fn sound_cost(cost: Option<f64>) -> Result<Option<f64>, Fault> {
+    match cost.filter(|cost| !(0.0..=Cost::MAX * UNIT_SECONDS.end() / UNIT_SECONDS.start()).contains(cost)) {
+        Some(cost) => Err(damaged(format!("it has the cost {cost:e}"))),
+        None => Ok(cost),
+    }
+}
+
+fn damaged(why: impl std::fmt::Display) -> Fault {
+    format!("the store is damaged ({why}); restore it from a backup, or import into a new one").into()
+}
+
+/// The status that the store spells so.
+fn status_named(name: Option<&str>) -> Option<Status> {
+    Status::ALL.into_iter().find(|status| Some(status.name()) == name)
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => "this is not a seedplan store; choose another path".into(),
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+                format!("{error}; the store is as it was, so free some space and try again").into()
+            }
+            Some(ErrorCode::DatabaseBusy) => {
+                "another process has held the store for an hour; stop it, and try again".into()
+            }
+            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
+                format!("{error}; check the path, and the permissions of the file and its folder").into()
+            }
+            _ => damaged(error),
+        }
+    }
+}

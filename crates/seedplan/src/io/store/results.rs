@@ -1,0 +1,59 @@
+//! Reads a window of a store as results alone, without touching its coverage.
+
+use foldhash::HashMap;
+
+use super::import::is_default_name;
+use super::load::{EMPTY_WINDOW, all, test_costs};
+use super::{Store, WHEN, Window, cost_unit, defects_column, sound_cost, status_named, within};
+use crate::base::error::{Fault, Result};
+use crate::base::{Cost, CostUnit};
+use crate::history::results::{Builder, Entry, Part};
+
+const RUNS_IN_A_PART: usize = 1 << 16;
+
+impl Store {
+    pub(crate) fn has_coverage(&self) -> Result<bool> {
+        self.read(|connection| Ok(connection.prepare("SELECT 1 FROM hits")?.exists([])?))
+    }
+
+    pub(crate) fn load_results(&self, window: Window, builder: &mut Builder) -> Result<()> {
+        self.read(|connection| {
+            let names = |table: &str| {
+                let pairs = all(connection, &format!("SELECT id, name FROM {table}"), |row| row.try_into())?;
+                Ok::<HashMap<i64, String>, Fault>(pairs.into_iter().collect())
+            };
+            let (tests, cycles) = (names("tests")?, names("cycles")?);
+            let unit = cost_unit(connection)?.unwrap_or(CostUnit::Plain);
+            let mut statement = connection.prepare(&format!(
+                "SELECT test, cycle, {}, {WHEN}, cost, status, seed NOT NULL FROM runs NOT INDEXED WHERE {} ORDER BY id",
+                defects_column(connection)?,
+                within(connection, window)?
+            ))?;
+            let (mut rows, mut part, mut count) = (statement.query([])?, Part::default(), 0);
+            while let Some(row) = rows.next()? {
+                let text = |column| row.get_ref(column)?.as_str_or_null().map_err(rusqlite::Error::from);
+                let entry = Entry {
+                    test: tests.get(&row.get(0)?).ok_or(rusqlite::Error::QueryReturnedNoRows)?,
+                    cycle: cycles.get(&row.get(1)?).map(String::as_str),
+                    defects: text(2)?,
+                    time: Some(row.get(3)?),
+                    cost: sound_cost(row.get(4)?)?.map(|amount| Cost { amount, unit }),
+                    status: status_named(text(5)?).unwrap_or_default(),
+                    has_seed: row.get(6)?,
+                };
+                part.add(builder, entry)?;
+                count += 1;
+                if count % RUNS_IN_A_PART == 0 {
+                    builder.join(std::mem::take(&mut part))?;
+                }
+            }
+            if count == 0 {
+                return Err(EMPTY_WINDOW.into());
+            }
+            builder.join(part)?;
+            cycles.values().filter(|name| is_default_name(name)).for_each(|name| builder.loosen(name));
+            let stated = test_costs(connection)?;
+            stated.into_iter().try_for_each(|(test, amount)| builder.state_cost(&test, Cost { amount, unit }))
+        })
+    }
+}

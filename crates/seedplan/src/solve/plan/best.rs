@@ -1,0 +1,138 @@
+//! The default algorithm: relax, round, improve, and where the problem is small enough, prove.
+//!
+//! Each stage has an allowance of work and not of time, so that the answer is the same on every machine.
+//! None of the allowances grows with the budget.
+
+use super::greedy::{self, Pace};
+use super::problem::Problem;
+use super::region::Region;
+use super::relax::{self, Relaxed};
+use super::state::State;
+use super::{Algorithm, branch, improve};
+use crate::base::watch::Watch;
+
+/// The work of one stage, in visits to a matrix entry: about 20 ms.
+pub(super) const STAGE_WORK: u64 = 40_000_000;
+/// The share of its coverage that the relaxation may leave unproven once it has used its allowance.
+const LOOSE_GAP: f64 = 5e-4;
+/// The share of what is missed that must be unproven for the gap to show.
+const VISIBLE_GAP: f64 = 0.01;
+/// Differences below this share of the reachable weight are rounding.
+const ROUNDING: f64 = 1e-10;
+
+/// Whether a stage's allowance pays for only a few passes over the matrix.
+pub(super) fn is_large(problem: &Problem) -> bool {
+    16 * problem.model.matrix.work() >= STAGE_WORK
+}
+
+/// The best plan found, and what is proven.
+pub(super) struct Incumbent<'a> {
+    problem: &'a Problem<'a>,
+    runs: Vec<u64>,
+    missed: f64,
+    /// No plan misses less.
+    pub floor: f64,
+}
+
+impl Incumbent<'_> {
+    /// Keeps a plan if it is better, and tells whether it was.
+    pub fn offer(&mut self, runs: Vec<u64>) -> bool {
+        let missed = self.problem.model.missed(&runs);
+        let better = missed < self.missed;
+        if better {
+            (self.runs, self.missed) = (runs, missed);
+        }
+        better
+    }
+
+    /// Whether plans that miss at least `floor` can be no better, or need not be.
+    pub fn rules_out(&self, floor: f64) -> bool {
+        let Problem { model, enough, slack, .. } = self.problem;
+        floor >= self.missed - ROUNDING * model.reachable_weight()
+            || enough.is_some_and(|enough| self.missed <= enough || floor - slack > enough)
+    }
+
+    pub fn missed(&self) -> f64 {
+        self.missed
+    }
+
+    fn exchange(&mut self) {
+        self.polish(|mut state| {
+            improve::exchange(&mut state, STAGE_WORK);
+            state
+        });
+    }
+
+    fn polish(&mut self, search: impl for<'s> FnOnce(State<'s>) -> State<'s>) {
+        if !self.rules_out(self.floor) && !is_large(self.problem) {
+            let state = State::new(self.problem, self.problem.draft(self.runs.clone()));
+            self.offer(greedy::finish(search(state)));
+        }
+    }
+
+    /// Tries every other algorithm that fits the allowance, cheapest first. Tells whether one was better.
+    fn try_rivals(&mut self, problem: &Problem, mut allowance: u64) -> bool {
+        let mut better = false;
+        let pace = Pace::measure(problem, STAGE_WORK + 8 * problem.model.matrix.work()).map(|(pace, runs)| {
+            better = self.offer(runs);
+            pace
+        });
+        let others =
+            |rival: &Algorithm| ![Algorithm::Convex, Algorithm::Greedy].contains(rival) && rival.applies_to(problem);
+        let mut rivals: Vec<_> = Algorithm::ALL.into_iter().filter(others).collect();
+        rivals.sort_by_key(|rival| rival.work(problem, pace));
+        for rival in rivals {
+            let Some(left) = allowance.checked_sub(rival.work(problem, pace)) else { break };
+            allowance = left;
+            better |= self.offer(rival.solve(problem, &Watch::default()).0);
+        }
+        better
+    }
+}
+
+/// A plan, and the least that any plan misses.
+pub(super) fn solve(problem: &Problem) -> (Vec<u64>, f64) {
+    let relaxed = relaxed(problem);
+    // Where both budgets bind, the relaxation knows best how to weigh one against the other.
+    let mut priced = problem.clone();
+    if relaxed.multipliers.runs > 0.0 && relaxed.multipliers.cost > 0.0 {
+        priced.prices = problem.model.costs().iter().map(|&cost| relaxed.multipliers.charge(cost)).collect();
+    }
+    let runs = greedy::finish(improve::round(&priced, &relaxed.runs));
+    let mut best = Incumbent { problem: &priced, missed: problem.model.missed(&runs), runs, floor: relaxed.floor };
+    best.exchange();
+    branch::search(&priced, relaxed, &mut best);
+    // Only a gap that shows is worth a longer search.
+    let gap_shows = |best: &Incumbent| !best.rules_out(best.floor * (1.0 + VISIBLE_GAP));
+    let allowance = if gap_shows(&best) { 16 * STAGE_WORK } else { STAGE_WORK };
+    if !best.rules_out(best.floor) && best.try_rivals(problem, allowance) {
+        best.exchange();
+    }
+    if gap_shows(&best) {
+        best.polish(|state| improve::wander(state, 3 * STAGE_WORK));
+    }
+    (best.runs, best.floor)
+}
+
+/// The relaxation of a whole problem.
+pub(super) fn relaxed(problem: &Problem) -> Relaxed {
+    let mut region = Region::new(problem);
+    region.tighten();
+    relaxed_in(problem, &region)
+}
+
+/// The relaxation within a region, starting from equal shares of the budget.
+pub(super) fn relaxed_in(problem: &Problem, region: &Region) -> Relaxed {
+    let total: f64 = problem.candidates().into_iter().map(|test| problem.prices[test]).sum();
+    let start = vec![1.0 / total; problem.model.tests()];
+    let reachable = problem.model.reachable_weight();
+    relax::solve(problem.model, region, &start, |now| {
+        let covered = reachable - now.missed;
+        let tolerance = if now.work < STAGE_WORK {
+            1e-6 * covered.min(now.missed)
+        } else {
+            LOOSE_GAP * covered.min(10.0 * now.missed)
+        };
+        now.missed - now.floor <= tolerance.max(ROUNDING * reachable)
+    })
+}

@@ -1,0 +1,188 @@
+//! The cheapest plan that is expected to cover a share of the points: a search over budgets.
+
+use super::problem::Problem;
+use super::region::Region;
+use super::{Algorithm, Currency, MAX_RUNS, NAMED_OBSTACLES, Plan, Request, Shortfall, best};
+use crate::base::Id;
+use crate::base::error::{Error, Result, invalid};
+use crate::base::root::least_whole;
+use crate::base::watch::Watch;
+use crate::estimate::Model;
+use crate::estimate::outlook::hardest;
+
+/// How far short of the target still counts, as a share of the reachable weight.
+const TOLERANCE: f64 = 1e-9;
+const NEWTON_STEPS: usize = 40;
+/// How many cheaper budgets are tried once one is enough. Runs are always searched to the end.
+const COST_REFINEMENTS: usize = 10;
+/// No cheaper cost is tried once it could close only this share of the gap.
+const WORTH_CLOSING: f64 = 0.02;
+/// The most that a leap adds to a budget, as a share of it.
+const MAX_LEAP: f64 = 0.125;
+
+/// The search for the least budget at which at most `allowed` weight is missed.
+struct Search<'a> {
+    model: &'a Model,
+    request: &'a Request,
+    allowed: f64,
+    /// The budget of the least plan, and the most that the request allows.
+    least: f64,
+    most: f64,
+}
+
+/// What fractional runs need.
+struct Lead {
+    /// No plan that costs less is enough.
+    proven: f64,
+    budget: f64,
+    /// The weight that one more unit of that budget covers.
+    rate: f64,
+}
+
+pub(super) fn reach(model: &Model, request: &Request, share: f64, watch: &Watch) -> Result<Plan> {
+    let (currency, reachable) = (request.currency, model.reachable_weight());
+    let whole = Problem::new(model, request, request.runs, request.cost)?;
+    let (spare, limited) = (reachable - share * model.total_weight(), request.runs.is_some() || request.cost.is_some());
+    let search = Search {
+        model,
+        request,
+        allowed: spare + TOLERANCE * reachable,
+        least: currency.price(model, &whole.min),
+        most: match currency {
+            Currency::Runs => whole.runs as f64,
+            Currency::Cost => request.cost.unwrap_or(model.cost_of(&whole.max)),
+        },
+    };
+    // Endless runs approach what is reachable, but get there only where every hit is certain.
+    let once: Vec<u64> = whole.max.iter().map(|&max| max.min(1)).collect();
+    let only_approached = spare < TOLERANCE * reachable && model.missed(&once) > 0.0;
+    let utmost = if limited { request.algorithm.solve(&whole, watch).0 } else { whole.max.clone() };
+    let found = match only_approached || model.missed(&utmost) > search.allowed {
+        true => None,
+        false => search.cheapest(watch)?,
+    };
+    let could_be_reached = !limited && !only_approached && model.missed(&utmost) <= search.allowed;
+    if could_be_reached && found.as_ref().is_none_or(|plan| plan.total_runs() > MAX_RUNS / 2) {
+        invalid!("the {} algorithm does not reach this goal with any budget; use another", request.algorithm.name());
+    }
+    found.ok_or_else(|| {
+        let chances = model.chances(&utmost);
+        let certain = if only_approached && !limited { model.chances(&once) } else { chances.clone() };
+        let obstacles = || model.points().filter(|point| certain[point.index()] < share - TOLERANCE);
+        let unlimited = Request { runs: None, cost: None, algorithm: Algorithm::Convex, ..request.clone() };
+        let needed = limited.then(|| reach(model, &unlimited, share, watch).ok()).flatten();
+        Error::Unreachable(Box::new(Shortfall {
+            reachable: model.expected(&utmost) / model.total_weight(),
+            needed: needed.map(|plan| (plan.total_runs(), plan.cost)),
+            obstacles: obstacles().count(),
+            worst: hardest(model, &certain, obstacles(), NAMED_OBSTACLES),
+        }))
+    })
+}
+
+impl Search<'_> {
+    fn problem(&self, budget: f64) -> Result<Problem<'_>> {
+        let Request { runs, cost, currency, .. } = *self.request;
+        match currency {
+            Currency::Runs => Problem::new(self.model, self.request, Some((budget as u64).min(MAX_RUNS)), cost),
+            Currency::Cost => Problem::new(self.model, self.request, runs, Some(budget)),
+        }
+    }
+
+    /// The smallest step in budget that buys a run.
+    fn grain(&self) -> f64 {
+        let paid = self.model.costs().iter().copied().filter(|&cost| cost > 0.0);
+        paid.reduce(f64::min).filter(|_| self.request.currency == Currency::Cost).unwrap_or(1.0)
+    }
+
+    /// The multiplier of a relaxation bounds what any other budget can do, so each Newton step proves something.
+    fn lead(&self) -> Result<Lead> {
+        let budget = (self.least + self.grain()).min(self.most);
+        let mut lead = Lead { proven: self.least, budget, rate: 0.0 };
+        for _ in 0..NEWTON_STEPS {
+            let problem = self.problem(lead.budget)?;
+            let region = Region::new(&problem);
+            let relaxed = best::relaxed_in(&problem, &region);
+            let (limit, rate) = match self.request.currency {
+                Currency::Runs => (region.runs, relaxed.multipliers.runs),
+                Currency::Cost => (region.cost, relaxed.multipliers.cost),
+            };
+            if rate <= 0.0 {
+                break;
+            }
+            let proven = lead.proven.max(limit + (relaxed.floor - problem.slack - self.allowed) / rate);
+            let budget =
+                (limit + relaxed.missed * (relaxed.missed / self.allowed).ln() / rate).max(proven).min(self.most);
+            let before = std::mem::replace(&mut lead, Lead { proven, budget, rate });
+            if (budget - before.budget).abs() <= 1e-5 * budget {
+                break;
+            }
+        }
+        Ok(lead)
+    }
+
+    /// Free tests were given all the runs that could help. This lowers them together to what the goal needs.
+    fn without_idle_runs(&self, runs: &[u64]) -> Vec<u64> {
+        let is_free = |test: usize| self.request.currency == Currency::Cost && self.model.costs()[test] == 0.0;
+        let min = |test: usize| self.request.min.get(test).copied().unwrap_or(0);
+        let capped = |cap: u64| -> Vec<u64> {
+            (0..runs.len())
+                .map(|test| if is_free(test) { runs[test].min(cap.max(min(test))) } else { runs[test] })
+                .collect()
+        };
+        let most = (0..runs.len()).filter(|&test| is_free(test)).map(|test| runs[test]).max().unwrap_or(0);
+        capped(least_whole(0, most, |cap| self.model.missed(&capped(cap)) <= self.allowed))
+    }
+
+    /// The search stops at any plan that is enough. Another may cover more for no higher a price.
+    fn best_for_its_price(&self, runs: &[u64], watch: &Watch) -> Vec<u64> {
+        let problem = self.problem(self.request.currency.price(self.model, runs)).ok();
+        let rival = problem
+            .filter(|_| self.request.algorithm == Algorithm::Convex)
+            .map(|problem| Algorithm::Convex.solve(&problem, watch).0);
+        rival.filter(|rival| self.model.missed(rival) < self.model.missed(runs)).unwrap_or_else(|| runs.to_vec())
+    }
+
+    fn cheapest(&self, watch: &Watch) -> Result<Option<Plan>> {
+        let (currency, grain) = (self.request.currency, self.grain());
+        let in_runs = currency == Currency::Runs;
+        let whole = |budget: f64| if in_runs { (budget - 1e-6).ceil().max(0.0) } else { budget };
+        let above = |budget: f64| if in_runs { budget + 1.0 } else { budget };
+        let lead = self.lead()?;
+        let mut proven = whole(lead.proven);
+        let (mut failed, mut budget) = (proven, whole(lead.budget).max(proven));
+        let mut stride = grain.max(1e-4 * lead.budget);
+        let (mut best, mut refinements) = (None::<(f64, Vec<u64>)>, 0);
+        loop {
+            budget = budget.min(self.most);
+            let problem = Problem { enough: Some(self.allowed), ..self.problem(budget)? };
+            let (runs, floor) = self.request.algorithm.solve(&problem, watch);
+            let short = self.model.missed(&runs) - self.allowed;
+            if short <= 0.0 {
+                best = Some((currency.price(self.model, &runs), runs));
+            } else {
+                failed = above(budget);
+                if floor.is_some_and(|floor| floor - problem.slack > self.allowed) {
+                    proven = proven.max(failed);
+                }
+            }
+            let Some((price, runs)) = &best else {
+                if budget >= self.most {
+                    return Ok(None);
+                }
+                // Whole runs need more than fractional ones, but gain about as fast.
+                let leap = (short / lead.rate).min(MAX_LEAP * budget);
+                (budget, stride) = (whole(budget + leap.max(stride)), (2.0 * stride).max(WORTH_CLOSING * leap));
+                continue;
+            };
+            refinements += usize::from(!in_runs);
+            let just_below = if in_runs { price - 1.0 } else { price * (1.0 - 1e-9) };
+            let is_close = just_below <= 0.0 || price - failed < WORTH_CLOSING * (price - proven);
+            if just_below < failed || is_close && !in_runs || refinements > COST_REFINEMENTS {
+                let runs = self.without_idle_runs(&self.best_for_its_price(runs, watch));
+                return Ok(Some(Plan::cheapest(self.model, runs, currency, proven)));
+            }
+            budget = if price - failed > 2.0 * grain { whole(failed.midpoint(just_below)) } else { just_below };
+        }
+    }
+}
