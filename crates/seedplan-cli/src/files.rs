@@ -8,6 +8,7 @@ use seedplan::store::Window;
 use seedplan::{BadFile, Cost, CostUnit, Error};
 
 use crate::output::Notes;
+use crate::remedies;
 use crate::text::counted;
 use crate::values::choice;
 
@@ -61,7 +62,9 @@ impl FileArgs {
 
     /// The date that `flag` was given, in seconds since 1970.
     pub fn date(&self, flag: &str, text: &str) -> Result<i64> {
-        read::parse_date(text, self.dates).map_err(|complaint| anyhow!("`{text}` in {flag} {complaint}"))
+        read::parse_date(text, self.dates).map_err(|complaint| {
+            anyhow!(remedies::with_flag(format!("`{text}` in {flag} {complaint}"), complaint.remedy()))
+        })
     }
 
     /// Where bad files are only some of the input, says how many there are and how to go on.
@@ -71,7 +74,7 @@ impl FileArgs {
             Error::BadFiles(files) if files.len() > 1 || !files.iter().any(is_all) => {
                 let hint =
                     if self.skip_bad { "nothing else is left to read" } else { "--skip-bad goes on without bad files" };
-                anyhow!("{} cannot be read\n{error}\n{hint}", counted(files.len(), "file"))
+                anyhow!("{} cannot be read\n{}\n{hint}", counted(files.len(), "file"), remedies::with_flags(&error))
             }
             _ => error.into(),
         }
@@ -80,7 +83,7 @@ impl FileArgs {
     /// Notes what was left out of a reading with these flags.
     pub fn note_left_out(&self, left_out: &LeftOut, notes: &mut Notes) {
         let LeftOut { skipped, passed_over, miscounted, as_results, unknown_tables } = left_out;
-        skipped.iter().for_each(|file| notes.add(format!("skipped {file}")));
+        skipped.iter().for_each(|file| notes.add(format!("skipped {}", remedies::bad_file(file))));
         if let Some(first) = passed_over.first() {
             let files = counted(passed_over.len(), "report");
             notes.add(format!("passed over {files} whose path names no run, such as {}", first.display()));

@@ -30,6 +30,9 @@ pub struct HandoverArgs {
     /// Decides the commands' seeds [default: a new one each time]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Pass the command even names that a shell would run, or that start with a dash
+    #[arg(long)]
+    allow_any_name: bool,
     /// Print this once for each run, with {test}, {seed} and {index} filled in
     #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["compare", "curve"])]
     command: Vec<String>,
@@ -46,7 +49,10 @@ impl HandoverArgs {
     }
 
     fn template(&self) -> Result<Option<Template>> {
-        Ok((!self.command.is_empty()).then(|| Template::new(self.command.clone())).transpose()?)
+        if self.command.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Template::new(self.command.clone())?.allow_any_name(self.allow_any_name)))
     }
 
     /// Refuses, before any planning, what would overwrite one of `inputs` or another output.

@@ -11,6 +11,7 @@ mod limits;
 mod listed;
 mod output;
 mod progress;
+mod remedies;
 mod results;
 mod settings;
 mod text;
@@ -99,7 +100,7 @@ fn examples(command: &clap::Command) -> Vec<String> {
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
         // With standard error closed there is nobody to tell.
-        _ = writeln!(std::io::stderr(), "error: {}", text::printable_lines(&format!("{error:#}")));
+        _ = writeln!(std::io::stderr(), "error: {}", text::printable_lines(&remedies::explain(&error)));
         ExitCode::from(if error.is::<Unreachable>() { 3 } else { 2 })
     })
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use seedplan::rank::{Missing, PAPER, Setting};
+use seedplan::rank::{Missing, PAPER, RELEVANCE, Setting};
 use seedplan::read::{self, Describe, ReadOptions, ResultsReading};
 use seedplan::results::Results;
 use seedplan::testlist::{Hold, ListOptions, TestList};
@@ -135,9 +135,10 @@ impl Suite {
 
     /// Notes the criteria that have a weight and no data.
     pub fn note_missing(&mut self, missing: &[Missing]) {
-        missing
-            .iter()
-            .for_each(|Missing { name, needs }| self.notes.add(format!("left out `{name}`, which needs {needs}")));
+        for Missing { name, needs } in missing {
+            let flag = if name.ends_with(RELEVANCE) { " (--change TEXT)" } else { "" };
+            self.notes.add(format!("left out `{name}`, which needs {needs}{flag}"));
+        }
     }
 }
 

@@ -62,6 +62,7 @@
 //! - Long work takes a [`Watch`](watch::Watch), through which another thread sees its progress or cancels it.
 //! - Work is spread over rayon's current pool, and the answer does not depend on the number of threads.
 //! - An [`Error`] is written for the user, and names the file, the line, the value and the remedy.
+//!   Where an option would mend it, a [`Remedy`] says which.
 
 // The layers. ARCHITECTURE.md says what each may import, and `tests/layers.rs` holds them to it.
 mod answers;
@@ -77,7 +78,7 @@ pub mod run;
 mod solve;
 
 pub use answers::{backtest, curve, hierarchy, leads, minimize, simulate};
-pub use base::error::{BadFile, Error, Result};
+pub use base::error::{BadFile, Complaint, Error, Remedy, Result};
 pub use base::names::natural_key;
 pub use base::{BuildId, Cost, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
 pub use base::{limits, seeds, sparse, watch};

@@ -1,4 +1,4 @@
-//! Imports run one way: a layer uses only those before it.
+//! Imports run one way, and only the command line knows the names of flags.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// Imports that still run the wrong way.
-const EXCEPTIONS: &[&str] = &["history/builder.rs uses io", "history/results/cycles.rs uses io"];
+const EXCEPTIONS: &[&str] = &["history/builder.rs uses io"];
 
 fn level(layer: &str) -> Option<usize> {
     LAYERS.iter().position(|peers| peers.contains(&layer))
@@ -54,4 +54,46 @@ fn a_layer_uses_only_those_before_it() {
         }
     }
     assert_eq!(wrong, EXCEPTIONS);
+}
+
+#[test]
+fn the_files_that_read_tables_have_no_cycle() {
+    // `super::Name` is an item of `mod.rs`, which uses every other file.
+    let import = Regex::new(r"\bsuper::(\w+|\{[^}]*\})").unwrap();
+    let imports_of = |(file, code): (String, String)| {
+        let groups = import.captures_iter(&code).map(|found| found[1].trim_matches(['{', '}']).to_owned());
+        let used: Vec<_> =
+            groups.flat_map(|group| group.split(", ").map(|name| format!("{name}.rs")).collect::<Vec<_>>()).collect();
+        (file, used)
+    };
+    let mut waiting: Vec<_> =
+        sources("io/read/table").into_iter().filter(|(file, _)| file != "mod.rs").map(imports_of).collect();
+    let mut sorted = Vec::new();
+    while let Some(next) = waiting.iter().position(|(_, used)| used.iter().all(|file| sorted.contains(file))) {
+        sorted.push(waiting.remove(next).0);
+    }
+    assert_eq!(waiting, []);
+}
+
+/// Files that still name a flag of the command line.
+const NAMING_FLAGS: &[&str] = &[
+    "answers/curve.rs",
+    "answers/minimize/suite.rs",
+    "answers/simulate/mod.rs",
+    "answers/simulate/world.rs",
+    "estimate/mod.rs",
+    "policy/mod.rs",
+    "solve/plan/each/mod.rs",
+    "solve/plan/mod.rs",
+    "solve/plan/problem.rs",
+];
+
+#[test]
+fn the_library_names_no_flag() {
+    // A flag in a sentence follows a space or a backquote. One that is passed to a program starts its string.
+    let flag = Regex::new(r"[ `]--[a-z]").unwrap();
+    let of_other_programs = Regex::new("pytest with --cov-context|built without --coverage|scancel --name").unwrap();
+    let names_flag = |code: &str| flag.is_match(&of_other_programs.replace_all(code, ""));
+    let files: Vec<_> = sources("").into_iter().filter(|(_, code)| names_flag(code)).map(|(file, _)| file).collect();
+    assert_eq!(files, NAMING_FLAGS);
 }

@@ -36,8 +36,8 @@ const TYPED_ONLY: &[&str] = &[
     "write-tests",
 ];
 
-/// Settings that name something to execute. A file from a folder above is not in the user's sight, so it cannot.
-const EXECUTED: &[&str] = &["command", "sbatch"];
+/// Settings that decide what is executed. A file from a folder above is not in the user's sight, so it cannot.
+const EXECUTED: &[&str] = &["allow-any-name", "command", "sbatch"];
 
 /// Settings, and the flags that replace them although clap lets both be typed.
 const REPLACED_BY: &[(&[&str], &[&str])] = &[

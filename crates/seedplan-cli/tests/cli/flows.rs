@@ -89,7 +89,9 @@ fn no_input_is_overwritten_by_accident() {
 #[test]
 fn commands_have_fresh_seeds_that_one_number_repeats() {
     let sandbox = Sandbox::with(&[("runs.csv", "test,seed,a\nit's,1,1\n")]);
-    let commands = |flags: &str| sandbox.text(&format!("plan runs.csv --runs 50{flags} -- go {{seed}} T={{test}}"));
+    let commands = |flags: &str| {
+        sandbox.text(&format!("plan runs.csv --runs 50{flags} --allow-any-name -- go {{seed}} T={{test}}"))
+    };
     let seeds =
         |script: &str| script.lines().map(|line| line.split(' ').nth(1).unwrap().into()).collect::<HashSet<String>>();
     let first = commands(" --seed 7");

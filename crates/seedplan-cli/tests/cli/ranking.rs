@@ -240,8 +240,8 @@ fn a_backtest_cannot_see_the_cycle_that_it_judges() {
             "test,cycle,date,status\nb,1,2026-03-01,passed\na,1,2026-03-20,failed\na,2,2026-03-05,failed\nb,2,2026-03-05,passed\n",
         ),
     ]);
-    sandbox.fails(2, "backtest own.csv --weights severity=1", &["`severity`", "future"]);
-    sandbox.fails(2, "backtest own.csv rates.csv --weights failure_rate=1", &["`failure_rate`", "future"]);
+    sandbox.fails(2, "backtest own.csv --weights severity=1", &["`severity`", "may have changed"]);
+    sandbox.fails(2, "backtest own.csv rates.csv --weights failure_rate=1", &["`failure_rate`", "may have changed"]);
     assert_eq!(sandbox.json("backtest late.csv")["cycles"], 0);
     assert!(self::sandbox().text("backtest results.csv").starts_with("The history is too short"));
 }

@@ -232,7 +232,8 @@ fn a_failure_is_listed_with_a_command_that_reproduces_it() {
     let sandbox = with_tests("a");
     let name = "fail it's $(touch oops) ../../{seed}<&";
     sandbox.write("history.csv", format!("test,seed,common\n{name},1,1\n"));
-    let line = format!("run history.csv --runs 1 --out out --junit junit.xml {COMMAND}");
+    let line = format!("run history.csv --runs 1 --out out --junit junit.xml --allow-any-name {COMMAND}");
+    sandbox.fails(2, &line.replace("--allow-any-name ", ""), &["part of a script", "(--allow-any-name)"]);
     let output = sandbox.command(&line).output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     let failure: Vec<_> = text.lines().skip_while(|line| *line != "Failures:").map(str::trim).collect();

@@ -1,12 +1,14 @@
 //! What every layer uses: typed indices, names, costs, errors, sets and numeric kernels.
 
 pub(crate) mod cost;
+pub(crate) mod dates;
 pub(crate) mod error;
 pub(crate) mod exact;
 pub(crate) mod kernel;
 pub mod limits;
 pub(crate) mod names;
 pub(crate) mod point_set;
+mod remedy;
 pub(crate) mod root;
 pub mod seeds;
 pub(crate) mod shortfall;

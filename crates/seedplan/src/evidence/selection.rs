@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use regex::Regex;
 
 use super::directed_tests;
-use crate::base::error::{Result, invalid, quoted};
+use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::base::{Id, Names, PointId, RunId, TestId};
 use crate::history::{Coverage, CurrentBuild, History, Run, Status};
 
@@ -131,11 +131,14 @@ impl Selection {
         let ours = hit.ones().filter_map(|point| history.points().find(&recent.points()[PointId::at(point)]));
         let covered: Vec<_> = ours.filter(|point| self.points.contains(point.index())).collect();
         if covered.is_empty() {
-            invalid!("the runs given with --covered hit none of the points that count; give runs of the same design");
+            invalid!(
+Remedy::CoveredRuns =>
+"the recent runs hit none of the points that count; give runs of the same design");
         }
         if covered.len() == self.points.count_ones(..) {
             invalid!(
-                "the runs given with --covered hit every point, so nothing is left to plan for; give fewer of them"
+                Remedy::CoveredRuns =>
+            "the recent runs hit every point, so nothing is left to plan for; give fewer of them"
             );
         }
         covered.iter().for_each(|point| self.weights[point.index()] = 0.0);

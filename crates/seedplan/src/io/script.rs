@@ -4,14 +4,12 @@ use std::fmt::Display;
 
 use foldhash::HashMap;
 
-use crate::base::error::{Result, invalid, quoted};
+use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::base::seeds::FreshSeeds;
 
 /// The most lines of a script.
 pub const MAX_COMMANDS: u64 = 1_000_000;
 
-/// Programs that hand their arguments to a shell.
-const SHELL_USERS: [&str; 3] = ["make", "gmake", "ssh"];
 /// What ends a word or a quote in a script, or starts a command.
 const SHELL_SYNTAX: [char; 11] = ['$', '`', '"', '\'', '\\', ';', '&', '|', '<', '>', '\n'];
 
@@ -28,7 +26,10 @@ pub struct FixedSeed<'a> {
 
 /// The words of a command, in which `{test}`, `{seed}` and `{index}` stand for a run's.
 #[derive(Clone, Debug)]
-pub struct Template(Vec<String>);
+pub struct Template {
+    words: Vec<String>,
+    allows_any_name: bool,
+}
 
 impl Template {
     /// Refuses a command that would be the same for every test or every seed.
@@ -39,53 +40,46 @@ impl Template {
         if words[0].contains(char::is_whitespace) && words.len() == 1 {
             invalid!("the command {} is one word; write it without quotes around it", quoted(&words[0]));
         }
-        Ok(Self(words))
+        Ok(Self { words, allows_any_name: false })
     }
 
-    /// Refuses a test's name that the command would not take as text: one that would be an option, or part of a script.
-    pub fn check_test(&self, test: &str) -> Result<()> {
-        self.check("{test}", test)
+    /// Turns [`Self::check_name`] off, for a command that is known to take its arguments as plain text.
+    pub fn allow_any_name(self, allows_any_name: bool) -> Self {
+        Self { allows_any_name, ..self }
     }
 
-    fn check(&self, placeholder: &str, value: &str) -> Result<()> {
-        let program = self.0.iter().find(|word| !word.contains('=')).and_then(|word| word.rsplit('/').next());
-        let uses_shell = program.is_some_and(|program| SHELL_USERS.contains(&program));
-        let is_script = |pair: &[String]| matches!(&*pair[0], "-c" | "-ec" | "-lc" | "-xc") || uses_shell;
-        let mut uses = self.0.windows(2).filter(|pair| pair[1].contains(placeholder));
-        if value.contains(SHELL_SYNTAX) && uses.clone().any(is_script) {
-            invalid!(
-                "{} would be run as part of a script; rename it, or pass it as an argument, \
-                 as in `-- sh -c './sim \"$1\" \"$2\"' - {{test}} {{seed}}`",
-                quoted(value)
-            );
-        }
-        let is_negative = value.parse::<i64>().is_ok();
-        if value.starts_with('-')
-            && !is_negative
-            && uses.any(|pair| pair[1].starts_with(placeholder) && pair[0] != "--")
-        {
-            invalid!(
-                "{} would be taken for an option; rename it, or put `--` or other text before {placeholder}",
-                quoted(value)
-            );
-        }
-        Ok(())
+    /// Refuses a test's name or a seed that a shell would run, or that a program would take for an option.
+    ///
+    /// The command does not matter, since any program may hand its arguments on to a shell.
+    pub fn check_name(&self, name: &str) -> Result<()> {
+        let is_like_option = name.starts_with('-') && name.parse::<i64>().is_err();
+        let danger = match name.chars().find(|each| SHELL_SYNTAX.contains(each)) {
+            _ if self.allows_any_name => return Ok(()),
+            Some(syntax) => format!("holds {syntax:?}, so a shell could run it as part of a script"),
+            None if is_like_option => "could be taken for an option".to_owned(),
+            None => return Ok(()),
+        };
+        invalid!(
+            Remedy::AllowAnyName =>
+            "{} {danger}; rename it, or if the command takes its arguments as plain text, allow any name",
+            quoted(name)
+        )
     }
 
     /// The words for one run. `index` counts a test's runs from 0.
     pub fn words(&self, test: &str, seed: u32, index: u64) -> impl Iterator<Item = String> {
-        self.0.iter().map(move |word| filled(word, test, seed, index))
+        self.words.iter().map(move |word| filled(word, test, seed, index))
     }
 
     /// The words for a run with a folder of its own, which `{dir}` stands for.
     pub fn words_in(&self, folder: &str, test: &str, seed: u32, index: u64) -> Vec<String> {
         let parts = |word: &String| word.split("{dir}").map(|part| filled(part, test, seed, index)).collect::<Vec<_>>();
-        self.0.iter().map(|word| parts(word).join(folder)).collect()
+        self.words.iter().map(|word| parts(word).join(folder)).collect()
     }
 
     /// The words as they were given.
     pub fn as_words(&self) -> &[String] {
-        &self.0
+        &self.words
     }
 
     /// A line for each run of `plan`. Tests take turns, so a regression that is cut short has run some of each.
@@ -100,16 +94,16 @@ impl Template {
             invalid!("{total} commands are more than the limit of {MAX_COMMANDS}; plan fewer runs");
         }
         let mut waiting: Vec<_> = plan.iter().filter(|(_, runs)| *runs > 0).collect();
-        waiting.iter().try_for_each(|(test, _)| self.check_test(test))?;
+        waiting.iter().try_for_each(|(test, _)| self.check_name(test))?;
         let mut own_seeds = HashMap::<_, Vec<_>>::default();
         for fixed in fixed {
-            self.check("{seed}", fixed.seed)?;
+            self.check_name(fixed.seed)?;
             own_seeds.entry(fixed.test).or_default().push(std::iter::repeat_n(fixed.seed, fixed.runs as usize));
         }
         let mut own_seeds: HashMap<_, _> =
             own_seeds.into_iter().map(|(test, seeds)| (test, seeds.into_iter().flatten())).collect();
         let texts = waiting.iter().map(|(test, _)| *test).chain(fixed.iter().map(|fixed| fixed.seed));
-        let mut texts = texts.chain(self.0.iter().map(String::as_str));
+        let mut texts = texts.chain(self.words.iter().map(String::as_str));
         if let Some(text) = texts.find(|text| text.contains(['\n', '\r', '\0'])) {
             invalid!(
                 "{} does not fit on a command's one line; remove its line break",
@@ -120,7 +114,7 @@ impl Template {
         while !waiting.is_empty() {
             for ((test, _), seed) in waiting.iter().zip(&mut seeds) {
                 let seed = own_seeds.get_mut(test).and_then(Iterator::next).map_or(seed.to_string(), str::to_owned);
-                script += &shell_line(self.0.iter().map(|word| filled(word, test, &seed, index)));
+                script += &shell_line(self.words.iter().map(|word| filled(word, test, &seed, index)));
                 script.push('\n');
             }
             index += 1;
@@ -150,6 +144,7 @@ fn for_shell(word: String) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::error::Error;
 
     fn template(command: &str) -> Result<Template> {
         Template::new(command.split(' ').map(Into::into).collect())
@@ -168,7 +163,11 @@ mod tests {
     fn a_shell_reads_every_name_back_as_it_was() {
         let names = ["a b", "it's", "$(echo no)", "`echo no`;x", "t[1-2]*", "~", "\"q\"\\", "{seed}", "#é", "a|b>c"];
         let plan = names.map(|name| (name, 1));
-        let script = template(r"printf %s%.0s\n {test} {seed}").unwrap().script(&plan, FreshSeeds::new(0, [])).unwrap();
+        let script = template(r"printf %s%.0s\n {test} {seed}")
+            .unwrap()
+            .allow_any_name(true)
+            .script(&plan, FreshSeeds::new(0, []))
+            .unwrap();
         let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
         assert_eq!(String::from_utf8(output.stdout).unwrap().lines().collect::<Vec<_>>(), names);
     }
@@ -182,14 +181,22 @@ mod tests {
                 .to_string()
         };
         assert!(refusal("go {test}", ("a", 1)).contains("does not use {seed}"));
-        assert!(refusal("go {test} {seed}", ("a\nb", 1)).contains("line break"));
-        assert!(refusal("go {test} {seed}", ("--force", 1)).contains("an option"));
-        for command in ["sh -c ./{test}.{seed}", "A=1 /bin/make T={test} S={seed}"] {
-            assert!(refusal(command, ("$(date)", 1)).contains("part of a script"));
-            assert!(template(command).unwrap().check_test("t.py::add[1-2]").is_ok());
-        }
-        assert!(template("sh -c go - {seed} -- {test}").unwrap().check_test("-a;b").is_ok());
+        let lenient = template("go {test} {seed}").unwrap().allow_any_name(true);
+        assert!(lenient.script(&[("a\nb", 1)], FreshSeeds::new(0, [])).unwrap_err().to_string().contains("line break"));
         assert!(refusal("go {test} {seed}", ("a", u64::MAX)).contains("limit"));
         assert!(Template::new(vec!["go {test} {seed}".into()]).is_err());
+    }
+
+    #[test]
+    fn a_name_that_a_shell_would_run_is_refused_whatever_the_command() {
+        for command in ["go -- {test} {seed}", "sh -c ./{test}.{seed}", "env X=1 timeout 60 make T={test} S={seed}"] {
+            let strict = template(command).unwrap();
+            for name in ["a;b", "$(date)", "`date`", "a|b", "a&", "a>b", "it's", "a\nb", "--force"] {
+                let refusal = strict.check_name(name);
+                assert!(matches!(refusal, Err(Error::Invalid { remedy: Some(Remedy::AllowAnyName), .. })), "{name}");
+                assert!(strict.clone().allow_any_name(true).check_name(name).is_ok());
+            }
+            assert!(["t.py::add[1-2]", "pays by card", "-17"].iter().all(|name| strict.check_name(name).is_ok()));
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::past::{Past, Track};
 use super::relevance::relevance;
 use crate::base::TestId;
-use crate::base::error::{Result, invalid, quoted};
+use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::base::names::plain;
 use crate::history::choice::REVERSE;
 use crate::history::results::{Column, DAY, Fact, Results, day_of};
@@ -55,7 +55,7 @@ const BUILTINS: [(Builtin, &str, &[Fact], &str); 10] = [
     (Builtin::Decayed, "decayed_failure_rate", &[], "results"),
     (Builtin::Duration, "duration", &[Fact::Cost], "a `duration` column"),
     (Builtin::Flakiness, "flakiness", &[], "results"),
-    (Builtin::Relevance, RELEVANCE, &[], "--change TEXT"),
+    (Builtin::Relevance, RELEVANCE, &[], "a description of the change"),
 ];
 
 fn builtin_named(name: &str) -> Option<(Builtin, &'static str, &'static [Fact], &'static str)> {
@@ -186,8 +186,9 @@ impl<'a> Criteria<'a> {
             builtin_named(name).is_some_and(|(builtin, ..)| !matches!(builtin, Builtin::Level | Builtin::Duration));
         if !self.uses_sums && column.is_some_and(|(column, _)| column.is_of_results || is_sum) {
             invalid!(
-                "column {} may tell the future; leave it out with --column ignore=NAME, \
-                 or if it never changed, put it in a catalogue under another name",
+                Remedy::IgnoreColumn =>
+                "column {} may have changed since the results were made, so it cannot be used to predict them; \
+                 if it never changed, put it in a catalogue under another name, or else leave it out",
                 quoted(name)
             );
         }

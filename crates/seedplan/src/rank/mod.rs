@@ -39,7 +39,7 @@ pub use self::scorer::{Missing, Term};
 use self::select::{Room, select};
 pub use self::weighting::Weighting;
 use crate::base::TestId;
-use crate::base::error::{Result, invalid};
+use crate::base::error::{Remedy, Result, invalid};
 use crate::history::Status;
 pub use crate::history::choice::REVERSE;
 use crate::history::results::{Cycle, Fact, Results};
@@ -109,7 +109,10 @@ pub fn rank(results: &Results, setting: &Setting, request: &Request) -> Result<R
     let tests = &request.tests;
     let per_cost = request.per_cost || request.weighting.is_none() && request.cost.is_some();
     if request.drop_prefixes && !results.catalogue.has_steps() {
-        invalid!("no test has steps to compare; give a catalogue with a `steps` column, or leave out --drop-prefixes");
+        invalid!(
+        Remedy::KeepPrefixes =>
+        "no test has steps to compare; give a catalogue with a `steps` column, or do not drop prefixes"
+        );
     }
     results.catalogue.fact(Fact::Cost).whole()?;
     let scorer = scorer_after(results, setting, request.weighting.as_ref());

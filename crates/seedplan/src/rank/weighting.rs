@@ -82,7 +82,7 @@ fn text_of(path: &Path) -> Result<String, Fault> {
     let (mut text, file) = (String::new(), File::open(path)?);
     DecodeReaderBytesBuilder::new().strip_bom(true).build(file).take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?;
     if text.len() as u64 > MAX_FILE_BYTES {
-        return Err("larger than the limit of 1 MiB for weights; give the file that `learn --save` wrote".into());
+        return Err("larger than the limit of 1 MiB for weights; give a file of learned weights".into());
     }
     Ok(text)
 }
@@ -131,7 +131,7 @@ impl FromStr for Weighting {
 /// Writes the file that [`Weighting::read`] reads.
 impl fmt::Display for Weighting {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "# Weights for `seedplan rank --weights`. Only their ratios matter.\n")?;
+        writeln!(out, "# Weights for `seedplan rank`. Only their ratios matter.\n")?;
         match self.as_written {
             true => writeln!(out, "# Each criterion is the column of that name, unscaled.\nscores = \"as-written\"")?,
             false => writeln!(out, "# Each criterion is scaled to lie from 0 to 1.\nscores = \"normalised\"")?,

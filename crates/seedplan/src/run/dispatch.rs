@@ -14,7 +14,7 @@ use super::points::{News, Points};
 use super::slurm::{self, Slurm};
 use super::stops::Referee;
 use super::{Event, Farm, FinishedRun, LOG, Outcome, Regression, Stop, Tally};
-use crate::base::error::{Result, invalid, quoted};
+use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::base::seeds::FreshSeeds;
 use crate::base::watch::Watch;
 use crate::base::{Cost, CostUnit, Id, Names, PointSet, TestId};
@@ -50,7 +50,7 @@ pub(super) fn run(
     let selection = Selection::new(&history, &regression.filter)?;
     let request = &request(regression, &history, earlier, unit);
     for (_, name) in history.tests().iter().filter(|(test, _)| request.max.get(test.index()) != Some(&0)) {
-        regression.command.check_test(name)?;
+        regression.command.check_name(name)?;
     }
     let Regression { estimator, policy, checkpoint, .. } = *regression;
     let pilot =
@@ -202,11 +202,9 @@ impl Dispatcher<'_> {
     fn note_untried(&mut self, is_new: &[bool]) {
         let is_untried =
             |&test: &TestId| is_new[test.index()] && self.launches[test.index()] == 0 && self.may_run(test);
-        let untried: Vec<_> = self.tests.ids().filter(is_untried).collect();
-        if let Some(&first) = untried.first() {
-            let others = if untried.len() > 1 { format!(" and {} more", untried.len() - 1) } else { String::new() };
-            let first = quoted(&self.tests[first]);
-            self.tell(Event::Note(format!("{first}{others} never ran; --min-runs 1 runs every test first")));
+        let untried: Vec<_> = self.tests.ids().filter(is_untried).map(|test| self.tests[test].to_owned()).collect();
+        if !untried.is_empty() {
+            self.tell(Event::NeverRan(untried));
         }
     }
 
@@ -361,8 +359,8 @@ impl Dispatcher<'_> {
         let files = if has_verdict { self.reader.read(&folder) } else { RunFiles::default() };
         if ending == (Ending::Earlier { has_coverage: true }) && !files.has_coverage() {
             invalid!(
-                "{} no longer holds its coverage, so the regression cannot be resumed; put the files back, or leave out \
-                 --resume and --out to begin another from the store",
+                Remedy::Resume =>
+                "{} no longer holds its coverage; put the files back, or begin in another folder and do not resume",
                 folder.display()
             );
         }
@@ -432,7 +430,9 @@ impl Dispatcher<'_> {
         }
         if self.regression.stops.coverage.is_some() && !lists_misses {
             invalid!(
-                "the coverage of {} lists only what it hit, so a percentage has no meaning; give history, or use --plateau",
+                Remedy::Plateau =>
+                "the coverage of {} lists only what it hit, so a percentage has no meaning; \
+                 give history, or stop at a plateau",
                 quoted(&self.tests[test])
             );
         }

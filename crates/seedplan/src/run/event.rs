@@ -22,6 +22,8 @@ pub enum Event {
     Note(String),
     /// A test has never worked, and gets no more runs.
     Retired(String),
+    /// These tests have no history and got no run, so nothing says whether they work.
+    NeverRan(Vec<String>),
     /// No more runs will be launched. Those in flight still end.
     Stopping(Stop),
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::executor::End;
 use super::manifest::MANIFEST;
 use super::{Farm, Regression};
-use crate::base::error::{Error, Fault, Result, invalid};
+use crate::base::error::{Error, Fault, Remedy, Result, invalid};
 use crate::io::script::shell_line;
 
 /// Hidden, so that the output folder can be read as input, and no test's folder can have this name.
@@ -54,16 +54,19 @@ impl Journal {
         let (shown, resume) = (regression.out.display(), regression.resume);
         let out = std::path::absolute(&regression.out).map_err(cannot_write(&regression.out))?;
         let path = out.join(STATE).join("journal.jsonl");
-        match (resume, path.exists()) {
-            _ if out.to_str().is_none() => invalid!("the path of {shown} is not UTF-8; choose another --out"),
-            _ if out.is_file() => invalid!("{shown} is a file; give --out a new folder"),
-            (true, false) => invalid!("{shown} holds no regression to resume; check --out, or leave out --resume"),
-            (false, true) => invalid!("{shown} holds an earlier regression; give --resume, or choose another --out"),
-            (false, false) if fs::read_dir(&out).is_ok_and(|mut entries| entries.next().is_some()) => {
-                invalid!("{shown} is not empty, and nothing is ever overwritten; choose another --out")
-            }
-            _ => fs::create_dir_all(out.join(STATE)).map_err(cannot_write(&out))?,
+        let is_occupied = || fs::read_dir(&out).is_ok_and(|mut entries| entries.next().is_some());
+        if out.to_str().is_none() {
+            invalid!(Remedy::OutputFolder => "the path of {shown} is not UTF-8; choose another folder");
+        } else if out.is_file() {
+            invalid!(Remedy::OutputFolder => "{shown} is a file; choose a new folder");
+        } else if resume && !path.exists() {
+            invalid!(Remedy::Resume => "{shown} holds no regression to resume; check the path, or do not resume");
+        } else if !resume && path.exists() {
+            invalid!(Remedy::Resume => "{shown} holds an earlier regression; choose another folder, or resume it");
+        } else if !resume && is_occupied() {
+            invalid!(Remedy::OutputFolder => "{shown} is not empty, and nothing is overwritten; choose another folder");
         }
+        fs::create_dir_all(out.join(STATE)).map_err(cannot_write(&out))?;
         let mut file =
             File::options().read(true).append(true).create_new(!resume).open(&path).map_err(cannot_write(&path))?;
         // Some network file systems have no locks, which is no reason to refuse the work.
@@ -82,7 +85,10 @@ impl Journal {
         let identity = match entries.first() {
             Some(Entry::Began(first)) if (&first.command, first.on_slurm) != (&wanted.command, wanted.on_slurm) => {
                 let (executor, command) = (if first.on_slurm { "slurm" } else { "local" }, &first.command);
-                invalid!("{shown} was begun with `--executor {executor} -- {command}`; resume it with the same")
+                invalid!(
+                Remedy::Executor =>
+                "{shown} was begun with `{command}` and the {executor} executor; resume it with the same"
+                )
             }
             Some(Entry::Began(first)) => first.clone(),
             _ => journal.add(&Entry::Began(wanted.clone())).map(|()| wanted)?,

@@ -16,7 +16,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use super::executor::{Executor, Exit, GRACE, Job, Message, Reporter};
-use crate::base::error::{Error, Result, invalid, quoted};
+use crate::base::error::{Error, Fault, Remedy, Result, invalid, quoted};
 
 /// How often a group that was asked to end is looked at.
 const GLANCE: Duration = Duration::from_millis(10);
@@ -79,7 +79,7 @@ impl Local {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()
-            .map_err(|error| Error::Invalid(format!("cannot start /bin/sh ({error}); check the limits of `ulimit`")))?;
+            .map_err(|error| Fault::from(format!("cannot start /bin/sh ({error}); check the limits of `ulimit`")))?;
         let groups = Arc::new(Mutex::new(Groups { live: HashMap::default(), watchdog }));
         Ok(Self { reporter, timeout: timeout.unwrap_or(Duration::MAX), groups })
     }
@@ -153,8 +153,9 @@ impl Executor for Local {
     fn launch(&mut self, jobs: Vec<Job>) {
         for job in jobs {
             if let Err(error) = self.start(&job) {
-                let problem = format!("cannot start a run ({error}); lower --jobs, or check `ulimit` and the disk");
-                self.reporter.send(Message::Broke(Error::Invalid(problem)));
+                let problem =
+                    format!("cannot start a run ({error}); check `ulimit` and the disk, or run fewer at once");
+                self.reporter.send(Message::Broke(Error::Invalid { problem, remedy: Some(Remedy::Jobs) }));
                 self.reporter.ended(job.seed, Exit::Cancelled, 0.0);
             }
         }

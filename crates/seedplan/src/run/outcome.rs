@@ -5,6 +5,7 @@ use std::fmt;
 use nix::sys::signal::Signal;
 
 use super::executor::Exit;
+use crate::base::error::BadFile;
 use crate::history::Status;
 use crate::io::read::RunFiles;
 
@@ -13,8 +14,8 @@ use crate::io::read::RunFiles;
 pub enum Outcome {
     /// It passed, and wrote coverage.
     Passed,
-    /// It passed, but wrote no coverage, or some that cannot be read for this reason.
-    NoCoverage(Option<String>),
+    /// It passed, but wrote no coverage, or this file, which cannot be read.
+    NoCoverage(Option<BadFile>),
     /// It ended with this status. With 0, it is the results in its folder that hold a failure.
     Failed(i32),
     /// This signal ended it.
@@ -34,7 +35,7 @@ impl Outcome {
         match *exit {
             Exit::Status(0) if files.says_failed => Self::Failed(0),
             Exit::Status(0) if files.has_coverage() => Self::Passed,
-            Exit::Status(0) => Self::NoCoverage(files.bad.first().map(ToString::to_string)),
+            Exit::Status(0) => Self::NoCoverage(files.bad.first().cloned()),
             // What a shell says of a command that it cannot start, and of one that a signal ended.
             Exit::Status(126 | 127) => Self::NotStarted,
             Exit::Status(status @ 129..160) => Self::Crashed(status - 128),
@@ -81,7 +82,8 @@ impl fmt::Display for Outcome {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(self.name())?;
         match self {
-            Self::NoCoverage(Some(reason)) | Self::Lost(reason) => write!(out, ": {reason}"),
+            Self::NoCoverage(Some(file)) => write!(out, ": {file}"),
+            Self::Lost(reason) => write!(out, ": {reason}"),
             Self::Failed(0) => write!(out, ", as its results say"),
             Self::Failed(status) => write!(out, " with status {status}"),
             Self::Crashed(number) => match Signal::try_from(*number) {

@@ -141,7 +141,9 @@ impl Args {
             None => {
                 sections.push(ranking::missing("A ranking needs the results of several cycles, with some failures."))
             }
-            Some(Err(error)) => sections.push(ranking::missing(&format!("There is no ranking: {error:#}."))),
+            Some(Err(error)) => {
+                sections.push(ranking::missing(&format!("There is no ranking: {}.", crate::remedies::explain(&error))))
+            }
             Some(Ok(ranked)) => {
                 sections.extend(ranked.sections);
                 let more: Vec<_> = ranked.facts.into_iter().skip(1).filter(|fact| !facts.contains(fact)).collect();

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::costs::Costs;
 use crate::output::{Answer, with_header};
+use crate::remedies;
 use crate::text::{self, counted, number, percent, printable};
 
 /// The events so far.
@@ -30,7 +31,7 @@ impl<'a> Account<'a> {
             Event::Began { cycle, seed } => (self.cycle, self.seed) = (cycle, seed),
             Event::Finished(run) => self.finished.push(run),
             Event::Retired(test) => self.given_up.push(test),
-            Event::Launched | Event::Note(_) | Event::Stopping(_) => {}
+            Event::Launched | Event::Note(_) | Event::NeverRan(_) | Event::Stopping(_) => {}
         }
     }
 
@@ -131,7 +132,9 @@ fn outcome_name<S: serde::Serializer>(outcome: &Outcome, serializer: S) -> Resul
 
 impl From<FinishedRun> for RunRow {
     fn from(FinishedRun { test, seed, folder, command, outcome, seconds, new_points, .. }: FinishedRun) -> Self {
-        let (seed, detail, log) = (seed.to_string(), outcome.to_string(), folder.join(LOG).display().to_string());
+        let remedy = if let Outcome::NoCoverage(Some(file)) = &outcome { file.remedy } else { None };
+        let detail = remedies::with_flag(&outcome, remedy);
+        let (seed, log) = (seed.to_string(), folder.join(LOG).display().to_string());
         Self { test, seed, outcome, detail, seconds, new_points, command, log }
     }
 }

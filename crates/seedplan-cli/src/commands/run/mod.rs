@@ -75,6 +75,9 @@ pub struct Args {
     /// One option for sbatch, as in --sbatch=--partition=sim; repeat it for more
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true, help_heading = "Running")]
     sbatch: Vec<String>,
+    /// Pass the command even names that a shell would run, or that start with a dash
+    #[arg(long, help_heading = "Running")]
+    allow_any_name: bool,
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE", help_heading = "Running")]
     junit: Option<PathBuf>,
@@ -120,7 +123,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.runs.is_none() && args.cost.is_none() && args.deadline.is_none() && args.plateau.is_none() {
         bail!("nothing is sure to end the regression; give --runs, --cost, --deadline or --plateau");
     }
-    let command = Template::new(args.command.clone())?;
+    let command = Template::new(args.command.clone())?.allow_any_name(args.allow_any_name);
     let mut input = args.input.load_if_any()?;
     let regression = args.regression(command, &mut input)?;
     let read = || args.input.paths().into_iter().chain(args.limits.paths()).chain(input.plan_files.clone());

@@ -41,6 +41,12 @@ impl<'a> View<'a> {
                 let note = format!("gave up {test}, as none of its runs passed with coverage; see --give-up");
                 self.bar.suspend(|| notes.add(note));
             }
+            Event::NeverRan(tests) => {
+                let others = if tests.len() > 1 { format!(" and {} more", tests.len() - 1) } else { String::new() };
+                let note =
+                    format!("`{}`{others} never ran; --min-runs 1 runs every test first", text::shortened(&tests[0]));
+                self.bar.suspend(|| notes.add(note));
+            }
             Event::Stopping(stop) if tally.in_flight > 0 => {
                 let action = if matches!(stop, Stop::Interrupted | Stop::Deadline) { "Ending" } else { "Waiting for" };
                 self.line(&format!("{}. {action} {}.", reason(*stop), counted(tally.in_flight, "run")));

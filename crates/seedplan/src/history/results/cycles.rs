@@ -4,9 +4,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Cycle, Execution, day_of};
 use crate::base::TestId;
+use crate::base::dates::parse_date;
 use crate::base::names::natural_key;
 use crate::history::Status;
-use crate::io::read::parse_date;
 
 /// A failure that is tried again within this many seconds is still in its cycle.
 const RETRY_SECONDS: u32 = 3600;

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use walkdir::WalkDir;
 
-use super::formats::Holds;
-use super::table::{self, ManifestRow};
-use super::{Layout, vendor};
+use super::parsed::{Holds, ManifestRow};
+use super::{Layout, table, vendor};
 use crate::base::error::{BadFile, Fault, quoted};
 use crate::base::names::natural_key;
 use crate::history::{Label, Status};

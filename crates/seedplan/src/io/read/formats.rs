@@ -3,72 +3,13 @@
 use std::path::Path;
 
 use super::listing::Lists;
+use super::parsed::{Holds, Parsed, Report};
 use super::source::{Source, plain_name};
-use super::table::{self, ManifestRow, TableOptions};
+use super::table::{self, TableOptions};
 use super::text::TRUNCATED;
 use super::{afl, cobertura, cocotb, coveragepy, go, jacoco, junit, lcov, questa, ucis, urg, vendor, verilator, xml};
 use crate::base::error::Fault;
-use crate::base::limits::{LABEL_BYTES, NAME_BYTES, check_name};
-use crate::history::{Contents, Label};
-
-/// What a file turned out to be.
-pub(super) enum Parsed {
-    /// A table.
-    Contents(Contents),
-    Report(Report),
-    Manifest(Vec<ManifestRow>),
-    /// A table without a `test` or `point` column.
-    UnknownTable,
-    /// A log or the like.
-    Other,
-}
-
-impl Parsed {
-    fn check_names(&self) -> Result<(), String> {
-        let check_label = |label: &Label| {
-            let mut names =
-                [(&label.test, NAME_BYTES), (&label.seed, LABEL_BYTES), (&label.cycle, LABEL_BYTES)].into_iter();
-            names.try_for_each(|(name, limit)| check_name(name.as_deref().unwrap_or_default(), limit))
-        };
-        let check = |contents: &Contents| {
-            check_name(contents.points.names.longest(), NAME_BYTES)?;
-            let (runs, rates) = (contents.runs.iter(), contents.rates.iter());
-            runs.map(|run| &run.label)
-                .chain(rates.map(|row| &row.label))
-                .chain(&contents.results)
-                .try_for_each(check_label)
-        };
-        match self {
-            Self::Contents(contents) => check(contents),
-            Self::Report(report) => report.contents.iter().try_for_each(check),
-            Self::Manifest(rows) => rows.iter().try_for_each(|row| check_label(&row.label)),
-            Self::UnknownTable | Self::Other => Ok(()),
-        }
-    }
-}
-
-/// A file that a tool wrote.
-pub(super) struct Report {
-    /// Its format's place in [`FORMATS`].
-    pub format: usize,
-    pub holds: Holds,
-    pub contents: Vec<Contents>,
-}
-
-/// What the files of a format hold.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Holds {
-    /// One run's coverage.
-    Run,
-    /// A digest of another file of its run.
-    Digest,
-    /// The coverage of the input that the file is named after.
-    Input,
-    /// Coverage that may name its tests.
-    Tests,
-    /// The results of test cases.
-    Results,
-}
+use crate::history::Contents;
 
 /// What the readers share across files and threads.
 pub(super) struct Parser<'a> {

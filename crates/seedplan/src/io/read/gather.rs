@@ -10,11 +10,12 @@ use rayon::prelude::*;
 
 use super::cases::{self, Cases};
 use super::discover::{Found, Job, Placed, Stray};
-use super::formats::{Holds, Parsed, Parser};
+use super::formats::Parser;
+use super::parsed::{Holds, Parsed};
 use super::siblings::{self, Settled};
 use super::truncation::ListUsers;
 use super::{Layout, LeftOut, ReadOptions};
-use crate::base::error::{Error, Result, invalid};
+use crate::base::error::{Error, Remedy, Result, invalid};
 use crate::base::watch::Watch;
 use crate::history::{Builder, Contents, Label, Listed, Record};
 
@@ -75,7 +76,8 @@ pub(crate) fn gather(
         }
         if let Some(table) = left_out.unknown_tables.first() {
             invalid!(
-                "{} has no `test` or `point` column; add one, or name it with --column test=NAME",
+                Remedy::ColumnName("test") =>
+            "{} has no `test` or `point` column; add one, or say what it is called",
                 table.display()
             );
         }
@@ -225,8 +227,9 @@ fn check_layout(strays: &[Stray], layout: Option<&Layout>, found_coverage: bool)
             );
         }
         invalid!(
-            "{} holds coverage, but its path does not fit {}; give a manifest, or describe the layout with --pattern, \
-             as in '{{test}}.{{seed}}/*', '{{test}}/{{seed}}/**' or '{{cycle}}/{{test}}/{{seed}}/*'",
+            Remedy::Layout =>
+            "{} holds coverage, but its path does not fit {}; give a manifest, or describe the layout with a pattern \
+             such as '{{test}}.{{seed}}/*', '{{test}}/{{seed}}/**' or '{{cycle}}/{{test}}/{{seed}}/*'",
             stray.path.display(),
             layout.cloned().unwrap_or_default()
         );

@@ -3,9 +3,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::source::Source;
-use super::table::{Decimal, Numbers, TableOptions, parse_date};
+use super::table::{Decimal, Numbers, TableOptions};
 use super::xml::{self, Element, Node};
 use crate::base::Cost;
+use crate::base::dates::parse_date;
 use crate::base::error::{Fault, quoted};
 use crate::base::limits::{self, LABEL_BYTES};
 use crate::history::{Contents, Label, Status};
@@ -54,7 +55,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn open(&mut self, tag: &str, element: Element) -> Result<(), String> {
+    fn open(&mut self, tag: &str, element: Element) -> Result<(), Fault> {
         let status = match tag {
             "testsuites" | "testsuite" | "testcase" => return self.open_suite_or_case(tag, element),
             "property" => {
@@ -90,7 +91,7 @@ impl Reader {
         Ok(())
     }
 
-    fn open_suite_or_case(&mut self, tag: &str, element: Element) -> Result<(), String> {
+    fn open_suite_or_case(&mut self, tag: &str, element: Element) -> Result<(), Fault> {
         let [name, class, duration, timestamp, status] =
             element.texts(["name", "classname", "time", "timestamp", "status"])?;
         let (seed, time) = self.open.last().map_or((None, None), |parent| (parent.seed.clone(), parent.time));
@@ -123,7 +124,7 @@ impl Reader {
     }
 
     /// Java writes times in the machine's locale: `1,024.12` and `0,160` both occur.
-    fn duration(&mut self, text: &str) -> Result<Option<Cost>, String> {
+    fn duration(&mut self, text: &str) -> Result<Option<Cost>, Fault> {
         let seconds = match fast_float2::parse::<f64, _>(text.trim()) {
             _ if text.is_empty() => return Ok(None),
             Ok(seconds) => {
@@ -133,7 +134,7 @@ impl Reader {
                 seconds
             }
             Err(_) => {
-                self.numbers.amount(text).map_err(|complaint| format!("the time {} {complaint}", quoted(text)))?
+                self.numbers.amount(text).map_err(|complaint| complaint.about(format!("the time {}", quoted(text))))?
             }
         };
         // A clock that was set back gives a negative time.

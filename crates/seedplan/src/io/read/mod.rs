@@ -14,6 +14,7 @@ mod junit;
 mod layout;
 mod lcov;
 mod listing;
+mod parsed;
 mod questa;
 mod results;
 mod shared;
@@ -36,9 +37,10 @@ pub use self::layout::Layout;
 pub use self::results::{Describe, ResultsReading, holds_only_results, results};
 pub(crate) use self::single::{RunFiles, RunReader};
 pub use self::table::{
-    ChoiceTables, ColumnName, DayOrder, Decimal, RunLimits, StatusName, TableOptions, as_text, is_like_formula,
-    name_of, parse_date, point_heading, read_choices, read_limits, read_marks, read_plan, read_weights, with_dialect,
+    ChoiceTables, ColumnName, Decimal, RunLimits, StatusName, TableOptions, as_text, is_like_formula, name_of,
+    point_heading, read_choices, read_limits, read_marks, read_plan, read_weights, with_dialect,
 };
+pub use crate::base::dates::{DayOrder, parse_date};
 use crate::base::error::{BadFile, Result};
 use crate::base::watch::Watch;
 use crate::history::{Builder, History};

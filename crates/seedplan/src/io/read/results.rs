@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::discover::{files_in, identity};
-use super::formats::{Holds, Parser};
+use super::formats::Parser;
+use super::parsed::Holds;
 use super::table::{self, Kind, Sheet, TableOptions};
 use super::{Gathered, LeftOut, ReadOptions, gather};
 use crate::base::Id;
-use crate::base::error::{BadFile, Error, Fault, Result, invalid, quoted};
+use crate::base::error::{BadFile, Error, Fault, Remedy, Result, invalid, quoted};
 use crate::base::watch::Watch;
 use crate::history;
 use crate::history::results::{Builder, Results};
@@ -78,7 +79,9 @@ pub fn results(
     let (mut results, copies) = builder.finish();
     let with_history = results.tests().len();
     // Without its catalogue a ranking would be another, so this is no bad file to skip.
-    describe.read(&tables, &options.tables, &mut results).map_err(|file| Error::Invalid(file.to_string()))?;
+    describe
+        .read(&tables, &options.tables, &mut results)
+        .map_err(|file| Error::Invalid { problem: file.to_string(), remedy: file.remedy })?;
     check(&results, with_history, &bad)?;
     left_out.skipped.extend(bad);
     Ok(ResultsReading { results, left_out, copies, grid_cycles })
@@ -100,9 +103,8 @@ impl Describe {
         for path in &self.catalogues {
             let mut sheets = Sheet::all_in(path, &stated)?;
             if sheets.is_empty() {
-                let problem =
-                    "not a table whose header has a `test` column; add one, or name it with --column test=NAME";
-                return Err(Fault::from(problem).in_file(path));
+                let problem = "not a table whose header has a `test` column; add one, or say what it is called";
+                return Err(Fault::mended_by(Remedy::ColumnName("test"), problem).in_file(path));
             }
             // Its `status` may be a word of its own, unless the file has other sheets or is known to hold results.
             if tables.contains(path) || !sheets.iter().all(Sheet::lists_executions) {

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::discover::{Job, Placed};
-use super::formats::{Holds, Report};
 use super::junit;
 use super::listing::Kind;
+use super::parsed::{Holds, Report};
 use crate::history::{Contents, Label, PointList, Status};
 
 /// A job's files, ready for the builder.

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::discover::{Job, Placed, files_in};
-use super::formats::{Parsed, Parser};
+use super::formats::Parser;
 use super::gather::written;
+use super::parsed::Parsed;
 use super::siblings::{self, Settled};
 use super::{TableOptions, vendor};
 use crate::base::error::{BadFile, Fault, Result};

@@ -66,14 +66,15 @@ pub(super) fn lacks_root(head: &[u8]) -> bool {
 
 /// Visits a whole document. An error gains its line.
 #[inline]
-pub(super) fn walk(source: Source, mut visit: impl FnMut(Node) -> Result<(), String>) -> Result<(), Fault> {
+pub(super) fn walk<E: Into<Fault>>(source: Source, mut visit: impl FnMut(Node) -> Result<(), E>) -> Result<(), Fault> {
+    let mut visit = |node: Node| visit(node).map_err(Into::<Fault>::into);
     let (mut reader, mut buffer, mut depth) = (Reader::from_reader(Text::new(source)?), Vec::new(), 0);
     reader.config_mut().trim_text_start = true;
     loop {
         buffer.clear();
         let visited = match reader.read_event_into(&mut buffer) {
             Ok(Event::Start(_)) if depth == XML_DEPTH => {
-                Err(format!("elements are nested deeper than the limit of {XML_DEPTH}; flatten the report"))
+                Err(format!("elements are nested deeper than the limit of {XML_DEPTH}; flatten the report").into())
             }
             Ok(Event::Start(start)) => {
                 depth += 1;
@@ -94,8 +95,8 @@ pub(super) fn walk(source: Source, mut visit: impl FnMut(Node) -> Result<(), Str
             Ok(_) => Ok(()),
             Err(Error::Io(error)) => return Err(std::io::Error::new(error.kind(), error.to_string()).into()),
             Err(Error::Encoding(_)) => Err("the text is not UTF-8; write the file as UTF-8".into()),
-            Err(Error::Syntax(error)) => Err(format!("{error}, so {TRUNCATED}")),
-            Err(error) => Err(ill_formed(error)),
+            Err(Error::Syntax(error)) => Err(format!("{error}, so {TRUNCATED}").into()),
+            Err(error) => Err(ill_formed(error).into()),
         };
         visited.map_err(|problem| Fault::at(reader.get_ref().line(), problem))?;
     }

@@ -10,7 +10,7 @@ use rusqlite::Connection;
 
 use super::blobs::Codec;
 use super::{MAX_COUNT, Store, WHEN, Window, cost_unit, damaged, defects_column, sound_cost, status_named, within};
-use crate::base::error::{Fault, Result, invalid};
+use crate::base::error::{Fault, Remedy, Result, invalid};
 use crate::base::watch::Watch;
 use crate::base::{Cost, CostUnit, Id, PointId, PointSet};
 use crate::history::{Builder, Label, PointList, Status};
@@ -18,7 +18,9 @@ use crate::history::{Builder, Label, PointList, Status};
 /// How many runs are decompressed at once.
 const RUNS_AT_ONCE: usize = 4096;
 
-pub(super) const EMPTY_WINDOW: &str = "it has no runs in this window; widen --since or --last, or import some";
+pub(super) fn empty_window() -> Fault {
+    Fault::mended_by(Remedy::Window, "it has no runs in this window; import some, or widen the window")
+}
 
 /// What a store's runs refer to.
 #[derive(Debug)]
@@ -209,7 +211,10 @@ impl Store {
     /// Starts a history with the runs of a window. `builder` must be empty.
     pub(crate) fn load(&self, window: Window, at_least: u16, builder: &mut Builder, watch: &Watch) -> Result<()> {
         if at_least > MAX_COUNT {
-            invalid!("a store keeps hit counts up to {MAX_COUNT}; lower --at-least, or read the files themselves");
+            invalid!(
+            Remedy::HitThreshold =>
+            "a store keeps hit counts up to {MAX_COUNT}; read the files themselves, or ask for fewer hits"
+            );
         }
         watch.begin("reading the store", 0);
         self.read(|connection| {
@@ -228,7 +233,7 @@ impl Store {
                 true
             })?;
             if runs.is_empty() {
-                return Err(EMPTY_WINDOW.into());
+                return Err(empty_window());
             }
             restore(&catalogue, runs, used, builder)
         })

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::import::is_default_name;
-use super::load::{EMPTY_WINDOW, all, test_costs};
+use super::load::{all, empty_window, test_costs};
 use super::{Store, WHEN, Window, cost_unit, defects_column, sound_cost, status_named, within};
 use crate::base::error::{Fault, Result};
 use crate::base::{Cost, CostUnit};
@@ -48,7 +48,7 @@ impl Store {
                 }
             }
             if count == 0 {
-                return Err(EMPTY_WINDOW.into());
+                return Err(empty_window());
             }
             builder.join(part)?;
             cycles.values().filter(|name| is_default_name(name)).for_each(|name| builder.loosen(name));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{ListOptions, MAX_COUNT};
-use crate::base::error::{BadFile, Fault, quoted};
+use crate::base::error::{BadFile, Fault, Remedy, quoted};
 use crate::base::limits::{self, LABEL_BYTES, LIST_BYTES, LIST_DEPTH, LIST_IMPORTS};
 
 pub(super) const LINE_ENDS: [char; 2] = ['\r', '\n'];
@@ -115,7 +115,7 @@ impl Span {
     pub fn error(&self, problem: impl Into<String>) -> BadFile {
         let line_break = if self.file.newline == "\r" { '\r' } else { '\n' };
         let line = 1 + self.file.text[..self.range.start].matches(line_break).count();
-        Fault::at(line as u64, problem).in_file(&self.file.path)
+        Fault::at(line as u64, problem.into()).in_file(&self.file.path)
     }
 
     /// Refuses what nests too deeply here.
@@ -185,10 +185,8 @@ impl Files {
         let folder = identity(&self.all[0].folder());
         let roots = folder.ancestors().flat_map(|above| [""].iter().chain(vendored).map(|inner| above.join(inner)));
         roots.map(|root| root.join(path)).find(|path| path.is_file()).ok_or_else(|| {
-            at.error(format!(
-                "the import {} is in no folder above the list; name the flow's root with --tests-root",
-                quoted(path)
-            ))
+            let problem = format!("the import {} is in no folder above the list; name the flow's root", quoted(path));
+            BadFile { remedy: Some(Remedy::TestsRoot), ..at.error(problem) }
         })
     }
 

@@ -282,7 +282,7 @@ fn bad_lists_are_refused_with_the_line_and_the_value() {
     refused(&[("t.yaml", "- test: a\n iterations: [")], &["t.yaml:2", "not valid YAML"]);
     refused(&[("t.yaml", "# nothing")], &["lists no test"]);
     refused(&[("t.yaml", "jobs: {}")], &["not a test list"]);
-    refused(&[("t.yaml", "- import: <riscv_dv_root>/no/such.yaml")], &["t.yaml:1", "--tests-root"]);
+    refused(&[("t.yaml", "- import: <riscv_dv_root>/no/such.yaml")], &["t.yaml:1", "name the flow's root"]);
     refused(&[("c.hjson", "{\ntests: [{name: \"{unset_name}_a\"}]}")], &["c.hjson:2", "nothing sets `unset_name`"]);
     refused(&[("c.hjson", "a: \"{a}\"\ntests: [{name: \"{a}\"}]")], &["never end"]);
     refused(&[("c.hjson", "tests: [{name: \"a\", reseed: 1}\n{name: \"a\", reseed: 2}]")], &["c.hjson:2", "keep one"]);

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::{Choice, Choices, Offered};
 use crate::base::TestId;
-use crate::base::error::{Result, invalid, quoted};
+use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::history::results::{Fact, Results, day_of};
 use crate::rank::{Criteria, Scores, Setting};
 
@@ -59,7 +59,8 @@ impl<'a> Picks<'a> {
             let column = |name: &String| match criteria.scores(name, &tests)? {
                 Scores::Known(scores) => Ok(scores),
                 Scores::Missing(needs) => invalid!(
-                    "for the choice {}, criterion {} needs {needs}; add that, or name the others with --criteria",
+                    Remedy::Criteria =>
+                "for the choice {}, criterion {} needs {needs}; add that, or name the other criteria",
                     quoted(&pick.name),
                     quoted(name)
                 ),

@@ -17,7 +17,7 @@ use foldhash::{HashMap, HashSet};
 use self::client::{Client, State};
 use super::executor::{Executor, Exit, GRACE, Job, Message, Reporter};
 use super::journal::{Entry, cannot_write};
-use crate::base::error::{Error, Result, invalid};
+use crate::base::error::{Error, Remedy, Result, invalid};
 use crate::io::script::shell_line;
 
 /// Slurm's default limit on an array's indices.
@@ -172,7 +172,10 @@ impl Manager {
         if answer.is_err() && !self.has_submitted && self.client.tasks().is_ok() {
             answer = self.client.submit(&script, seeds.len());
             if let Err(complaint) = &answer {
-                invalid!("Slurm refuses the jobs: {complaint}; correct --sbatch, or lower --jobs");
+                invalid!(
+                Remedy::SlurmOptions =>
+                "Slurm refuses the jobs: {complaint}; correct the options for sbatch, or run fewer at once"
+                );
             }
         }
         let Err(complaint) = answer else {
@@ -184,7 +187,7 @@ impl Manager {
             self.reporter.send(Message::Note(format!("cannot submit, and will keep trying: {complaint}")));
         }
         if self.refused_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
-            invalid!("Slurm has taken no job for an hour: {complaint}; go on with --resume when it is back");
+            invalid!(Remedy::Resume => "Slurm has taken no job for an hour: {complaint}; resume when it is back");
         }
         Ok(())
     }
@@ -279,8 +282,8 @@ impl Manager {
                 Err(complaint) if began.elapsed() > LAG => {
                     let name = &self.client.name;
                     let problem =
-                        format!("cannot cancel the jobs: {complaint}; run `scancel --name {name}`, or --resume");
-                    return self.reporter.send(Message::Gone(Error::Invalid(problem)));
+                        format!("cannot cancel the jobs: {complaint}; run `scancel --name {name}`, or resume");
+                    return self.reporter.send(Message::Gone(Error::Invalid { problem, remedy: Some(Remedy::Resume) }));
                 }
                 _ => thread::sleep(PAUSE),
             }

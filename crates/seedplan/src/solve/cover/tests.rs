@@ -109,7 +109,7 @@ proptest! {
         ] {
             let answer = solve(case.instance(), case.goal, algorithm, 0, watch);
             let Some(optimum) = optimum else {
-                prop_assert!(matches!(answer, Err(Error::Invalid(_))), "{:?}", answer);
+                prop_assert!(matches!(answer, Err(Error::Invalid { .. })), "{:?}", answer);
                 continue;
             };
             let solution = answer.unwrap();
@@ -258,6 +258,6 @@ fn bad_instances_are_refused() {
     ];
     for case in cases {
         let answer = solve(case.instance(), case.goal, Algorithm::Exact, 0, &Watch::default());
-        assert!(matches!(answer, Err(Error::Invalid(_))), "{answer:?}");
+        assert!(matches!(answer, Err(Error::Invalid { .. })), "{answer:?}");
     }
 }

@@ -4,50 +4,18 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::cells::Complaint;
-use super::choices::whose_marks;
+use super::columns::Role;
 use super::header::Header;
+use super::headings::{NAMES, Use};
+use super::open::{NO_ROWS, Table};
 use super::records::Row;
-use super::{Role, Table};
-use crate::base::error::{BadFile, Fault};
+use crate::base::error::{BadFile, Complaint, Fault};
 use crate::base::names::plain;
 use crate::base::{Id, TestId};
 use crate::history::results::{Column, Fact, Results, defects_in};
 
 /// Past this many columns it is a table of coverage.
 pub(super) const MAX_COLUMNS: usize = 1000;
-
-/// What a column is read as.
-#[derive(Clone, Copy, PartialEq)]
-enum Use {
-    Fact(Fact),
-    Steps,
-    Expected,
-    /// Numbers that only tell rows apart, or that are an answer.
-    Nothing,
-    Own,
-}
-
-/// Each use's own name, then its synonyms, in lower case without spaces or punctuation.
-const NAMES: [(Use, &[&str]); 9] = [
-    (Use::Fact(Fact::Created), &["created", "createdon", "createdat", "createddate", "creationdate", "datecreated"]),
-    (Use::Fact(Fact::Level), &["level", "regressionlevel", "reglevel"]),
-    (Use::Fact(Fact::LastRun), &["lastrun", "lastrundate", "lastexecuted", "lastexecution", "lastexecutiondate"]),
-    (Use::Fact(Fact::Executions), &["executions", "timesexecuted", "timesrun"]),
-    (Use::Fact(Fact::Failures), &["failures", "timesfailed"]),
-    (Use::Fact(Fact::Defects), &["defects", "uniquedefects", "bugs", "crs"]),
-    (Use::Steps, &["steps", "step", "teststeps", "teststep", "action", "actions", "procedure"]),
-    (Use::Expected, &["expected", "expectedresult", "expectedresults"]),
-    (
-        Use::Nothing,
-        &["", "id", "issueid", "no", "nr", "number", "row", "stepno", "stepnumber", "architect", "chosen", "selected"],
-    ),
-];
-
-/// Whether `--column` may give a column this name, which must be [`plain`].
-pub(super) fn knows(name: &str) -> bool {
-    !name.is_empty() && NAMES.iter().any(|(_, names)| names.contains(&name))
-}
 
 /// One column on its way into the catalogue.
 struct Reading {
@@ -70,7 +38,7 @@ fn readings(header: &Header, of_results: bool) -> Vec<Reading> {
             _ if of_results && (header.labels.contains(&Some(at)) || header.defects == Some(at)) => return None,
             _ if is_label(Role::Cost) => Use::Fact(Fact::Cost),
             Some((Use::Nothing, _)) => return None,
-            _ if whose_marks(columns, at).is_some() => return None,
+            _ if columns.whose_marks(at).is_some() => return None,
             Some(&(read_as, _)) => read_as,
             None => Use::Own,
         };
@@ -124,7 +92,7 @@ pub(super) fn read(
         }
     }
     if seen.is_clear() {
-        return Err(super::NO_ROWS.into());
+        return Err(NO_ROWS.into());
     }
     // Costs alone do not say which tests exist.
     if !of_results && !matches!(readings[..], [Reading { read_as: Use::Fact(Fact::Cost), .. }]) {
@@ -151,7 +119,7 @@ impl Reading {
         test: TestId,
         with_text: bool,
         results: &mut Results,
-    ) -> [Option<impl FnOnce() -> String + use<'a>>; 2] {
+    ) -> [Option<impl FnOnce() -> Fault + use<'a>>; 2] {
         let (at, mut complaints) = (self.at, [None; 2]);
         if let Some(text) = Header::text(row, Some(at)) {
             match number(header, text) {
@@ -187,7 +155,7 @@ impl Reading {
             Fact::LastRun if text.eq_ignore_ascii_case("never") => return Ok(()),
             Fact::Created | Fact::LastRun => header.date(text)? as f64,
             Fact::Level => level(text)?,
-            Fact::Cost => return results.state_cost(test, header.cost(text)?),
+            Fact::Cost => return Ok(results.state_cost(test, header.cost(text)?)?),
             Fact::Defects => header.numbers.count(text).unwrap_or_else(|_| defects_in(text).count() as u64) as f64,
             Fact::Executions | Fact::Failures => header.numbers.count(text)? as f64,
         };
@@ -212,5 +180,5 @@ fn grade(text: &str) -> Option<f64> {
 fn level(text: &str) -> Result<f64, Complaint> {
     let number = text.trim_start_matches(|c: char| c.is_alphabetic() || c == ' ').replace(',', ".").parse::<f64>();
     let level = number.ok().filter(|level| [1.0, 2.0, 3.0, 4.0, 5.0].contains(level));
-    level.ok_or("is not a regression level; write a number from 1 to 5")
+    level.ok_or("is not a regression level; write a number from 1 to 5".into())
 }

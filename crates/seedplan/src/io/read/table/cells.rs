@@ -1,6 +1,7 @@
 //! Reads numbers, costs and statuses as people and spreadsheets write them.
 
 use crate::base::cost::parse_duration;
+use crate::base::error::Complaint;
 use crate::base::names::plain;
 use crate::base::{Cost, CostUnit};
 use crate::history::Status;
@@ -23,21 +24,18 @@ pub(in crate::io::read) struct Numbers {
     pub usual: Decimal,
 }
 
-/// What is wrong with a cell, as the end of a sentence that starts with its value.
-pub(super) type Complaint = &'static str;
-
 impl Numbers {
     /// The reading that `fits`. Text such as `1,234` has two, and the usual one is taken only where it is the fraction.
-    fn read(self, text: &str, fits: impl Fn(f64) -> bool, complaint: Complaint) -> Result<f64, Complaint> {
+    fn read(self, text: &str, fits: impl Fn(f64) -> bool, complaint: &'static str) -> Result<f64, Complaint> {
         let reading =
             |mark| with_mark(text, mark).filter(|&value| fits(value) && self.stated.is_none_or(|s| s == mark));
         match (reading(Decimal::Point), reading(Decimal::Comma)) {
             (Some(point), Some(comma)) if point != comma => match self.usual {
                 Decimal::Point if point < comma => Ok(point),
                 Decimal::Comma if comma < point => Ok(comma),
-                _ => Err("could be thousands or a fraction; say which with --decimal point or --decimal comma"),
+                _ => Err(Complaint::AmbiguousNumber),
             },
-            (point, comma) => point.or(comma).ok_or(complaint),
+            (point, comma) => point.or(comma).ok_or(complaint.into()),
         }
     }
 
@@ -56,7 +54,7 @@ impl Numbers {
 
     #[inline]
     pub fn probability(self, text: &str) -> Result<f64, Complaint> {
-        const COMPLAINT: Complaint =
+        const COMPLAINT: &str =
             "is not a probability; write a number from 0 to 1, or add a `seed` column if these are hit counts";
         match (fast_float2::parse(text), text.strip_suffix('%')) {
             (Ok(value @ 0.0..=1.0), _) => Ok(value),
@@ -94,7 +92,9 @@ impl Numbers {
         let decimal_comma = self.stated.unwrap_or(self.usual) == Decimal::Comma;
         let seconds = parse_duration(&if decimal_comma { text.replace(',', ".") } else { text.to_owned() });
         let seconds = seconds.filter(|&seconds| seconds <= Cost::MAX);
-        seconds.map(Cost::seconds).ok_or("is not a cost; write a number, or a duration such as 1m 45s or 0:01:45")
+        seconds
+            .map(Cost::seconds)
+            .ok_or("is not a cost; write a number, or a duration such as 1m 45s or 0:01:45".into())
     }
 }
 
@@ -150,11 +150,7 @@ pub(super) fn status(text: &str, given: &[StatusName]) -> Result<Status, Complai
         "skip" | "skipped" | "blocked" | "notrun" | "untested" | "notexecuted" | "ignored" | "disabled" | "todo"
         | "pending" | "cancelled" | "canceled" | "norun" | "nottested" | "notapplicable" | "notcompleted"
         | "unexecuted" | "retest" | "inprogress" | "executing" | "wip" | "deferred" | "inconclusive" => Status::Skipped,
-        _ => {
-            return Err(
-                "is not a status; write passed, failed, flaky or skipped, or say which it is, as in --status failed=NAME",
-            );
-        }
+        _ => return Err(Complaint::UnknownStatus),
     })
 }
 
@@ -183,8 +179,8 @@ mod tests {
     #[test]
     fn numbers_with_two_readings_need_a_word_from_the_user() {
         assert_eq!((COMMAS.amount("1.250"), SEMICOLONS.amount("1,250")), (Ok(1.25), Ok(1.25)));
-        assert!(COMMAS.amount("1,250").unwrap_err().contains("--decimal"));
-        assert!(SEMICOLONS.amount("1.250").unwrap_err().contains("--decimal"));
+        assert_eq!(COMMAS.amount("1,250"), Err(Complaint::AmbiguousNumber));
+        assert_eq!(SEMICOLONS.amount("1.250"), Err(Complaint::AmbiguousNumber));
         assert_eq!(Numbers { stated: Some(Decimal::Comma), ..SEMICOLONS }.amount("1.250"), Ok(1250.0));
     }
 

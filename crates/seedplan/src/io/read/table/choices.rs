@@ -7,27 +7,25 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use super::catalogue::{MAX_COLUMNS, number};
-use super::cells::{Complaint, Decimal, Numbers, is_blank};
-use super::columns::Columns;
+use super::cells::{Decimal, Numbers, is_blank};
+use super::columns::{Columns, Role};
 use super::header::Header;
+use super::open::{NO_ROWS, Table, located, tables_in};
+use super::options::TableOptions;
 use super::records::{Records, Row};
-use super::sheets::located;
-use super::{Role, Table, TableOptions, tables_in};
-use crate::base::error::{Fault, Result, quoted};
+use crate::base::error::{Complaint, Fault, Remedy, Result, quoted};
 use crate::base::limits::{CHOICES, CRITERIA};
 use crate::base::names::plain;
 use crate::history::choice::{Choice, Choices, Offered};
 use crate::io::read::source::Source;
 
-/// A column of marks is called one of these, alone or as its first or last word.
-const MARKS: [&str; 3] = ["chosen", "selected", "picked"];
 /// Columns that say whose choice a row is.
 const OWNERS: [&str; 4] = ["architect", "chosenby", "campaign", "cycle"];
 /// Numbers that only tell rows apart.
 const SERIALS: [&str; 8] = ["", "id", "issueid", "no", "nr", "number", "row", "index"];
 
-const NO_MARKS: &str = "not a table with the columns `test` and `chosen`; add them, or name them as in \
-                        --column chosen=NAME. To learn from a history of results, give --chosen FILE";
+const NO_MARKS: &str = "not a table with the columns `test` and `chosen`; add them, or if this is a history of \
+                        results, give the chosen tests apart from it";
 
 /// What tables of choices hold.
 #[derive(Clone, Debug)]
@@ -57,7 +55,10 @@ pub fn read_choices(paths: &[PathBuf], options: &TableOptions) -> Result<ChoiceT
             add_names(&mut with_blanks, numeric.into_iter().filter(|column| column.has_blanks));
             Ok(choices)
         };
-        each.extend(in_sheets(path, options, &mut take)?.ok_or_else(|| Fault::from(NO_MARKS).in_file(path))?);
+        each.extend(
+            in_sheets(path, options, &mut take)?
+                .ok_or_else(|| Fault::mended_by(Remedy::ChosenTests, NO_MARKS).in_file(path))?,
+        );
     }
     Ok(ChoiceTables { choices: Choices::new(criteria, each)?, text_columns, with_blanks })
 }
@@ -103,12 +104,14 @@ fn in_order<'a>(columns: &[&'a Scores], criteria: &[String], first: &Path) -> Re
         .map(|column| &column.name)
         .find(|name| !criteria.iter().any(|known| plain(known) == plain(name)));
     match criteria.iter().find(|name| find(name).is_none()).or(extra) {
-        Some(name) => Err(format!(
-            "only one of this table and {} has the criterion {}; add it, or leave it out with --column ignore=NAME",
-            first.display(),
-            quoted(name)
-        )
-        .into()),
+        Some(name) => Err(Fault::mended_by(
+            Remedy::IgnoreColumn,
+            format!(
+                "only one of this table and {} has the criterion {}; add it, or leave it out",
+                first.display(),
+                quoted(name)
+            ),
+        )),
         None => Ok(criteria.iter().filter_map(find).collect()),
     }
 }
@@ -165,7 +168,7 @@ impl Sheet {
             }
         }
         match sheet.rows {
-            0 => Err(super::NO_ROWS.into()),
+            0 => Err(NO_ROWS.into()),
             _ => Ok(Self { line: header.line, ..sheet }),
         }
     }
@@ -178,7 +181,11 @@ impl Sheet {
         }
         let mut names = HashSet::default();
         let problem = match (criteria.len(), criteria.iter().find(|column| !names.insert(plain(&column.name)))) {
-            (0, _) => "no column holds numbers; add one for each criterion, or give this file with --chosen".into(),
+            (0, _) => {
+                let problem =
+                    "no column holds numbers; add one for each criterion, or give this file as the chosen tests";
+                return Err(Fault::at(self.line, Fault::mended_by(Remedy::ChosenTests, problem)));
+            }
             (_, Some(again)) => format!("two columns are named {}; rename or remove one", quoted(&again.name)),
             (..=CRITERIA, None) => return Ok(self),
             (count, None) => {
@@ -188,18 +195,19 @@ impl Sheet {
         Err(Fault::at(self.line, problem))
     }
 
-    fn new(columns: &Columns, test: usize) -> Result<Self, String> {
+    fn new(columns: &Columns, test: usize) -> Result<Self, Fault> {
         if columns.names.len() > MAX_COLUMNS {
             return Err(format!(
                 "a table of choices may have {MAX_COLUMNS} columns; remove those that are not criteria"
-            ));
+            )
+            .into());
         }
         let mut sheet = Self::default();
         for (at, name) in columns.names.iter().enumerate().filter(|&(at, _)| at != test) {
             let ours = columns.given_name(at).map_or_else(|| plain(name), str::to_owned);
             if OWNERS.contains(&ours.as_str()) {
                 sheet.owners.push(at);
-            } else if let Some(whose) = whose_marks(columns, at) {
+            } else if let Some(whose) = columns.whose_marks(at) {
                 sheet.marks.push((at, whose));
             } else if !SERIALS.contains(&ours.as_str()) {
                 sheet.columns.push(Scores { at, name: name.clone(), ..Scores::default() });
@@ -208,21 +216,23 @@ impl Sheet {
         Ok(sheet)
     }
 
-    fn add(&mut self, header: &Header, row: Row, test: &str, line: u64) -> Result<(), String> {
+    fn add(&mut self, header: &Header, row: Row, test: &str, line: u64) -> Result<(), Fault> {
         let owner = self.owners.iter().map(|&at| header.name(row, at).map(str::to_owned));
         let part = *self.part_of.entry(owner.collect::<Result<_, _>>()?).or_insert_with_key(|owner| {
             self.parts.push(Part { owner: owner.clone(), ..Part::default() });
             self.parts.len() - 1
         });
         if self.parts.len() * self.marks.len() > CHOICES {
-            return Err(format!("this passes the limit of {CHOICES} architects or campaigns; keep the recent ones"));
+            return Err(
+                format!("this passes the limit of {CHOICES} architects or campaigns; keep the recent ones").into()
+            );
         }
         if !self.parts[part].seen.insert(test.to_owned()) {
             let remedy = "keep one row, or tell them apart with an `architect` or `campaign` column";
-            return Err(format!("test {} is listed twice; {remedy}", quoted(test)));
+            return Err(format!("test {} is listed twice; {remedy}", quoted(test)).into());
         }
         let marks = self.marks.iter().map(|&(at, _)| Ok(header.optional(row, Some(at), mark)? == Some(true)));
-        self.parts[part].rows.push((self.rows, test.to_owned(), marks.collect::<Result<_, String>>()?));
+        self.parts[part].rows.push((self.rows, test.to_owned(), marks.collect::<Result<_, Fault>>()?));
         self.columns.iter_mut().for_each(|column| column.add(header, row.cell(column.at), line));
         self.rows += 1;
         Ok(())
@@ -272,29 +282,12 @@ fn open(source: Source, options: &TableOptions) -> Result<Vec<(String, Table)>, 
         let Some((records, mut columns, line)) = Records::open(source, &options.columns)? else { return Ok(None) };
         // Here `duration`, `priority` and the like are criteria.
         columns.keep_only(Role::Test);
-        let has_marks = (0..columns.names.len()).any(|at| whose_marks(&columns, at).is_some());
+        let has_marks = (0..columns.names.len()).any(|at| columns.whose_marks(at).is_some());
         has_marks
             .then(|| Ok(Table { header: Header::new(columns, line, records.delimiter, options)?, records }))
             .transpose()
     };
     tables_in(source, options, " ", open_text)
-}
-
-/// For a `chosen` column, the rest of its name: `Ana` from `Chosen (Ana)`, `chosen_by_Ana` or `Ana selected`.
-pub(super) fn whose_marks(columns: &Columns, at: usize) -> Option<String> {
-    let name = &columns.names[at];
-    if let Some(given) = columns.given_name(at) {
-        return MARKS.contains(&given).then(|| name.clone());
-    }
-    let is_mark = |word: &str| MARKS.contains(&word.to_lowercase().as_str());
-    match &name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>()[..] {
-        [_, "by" | "By"] => None,
-        [first, "by" | "By", rest @ ..] | [first, rest @ ..] if is_mark(first) => Some(rest.join(" ")),
-        ["is" | "Is", last] if is_mark(last) => Some(String::new()),
-        // `times chosen` is a count.
-        [rest @ .., last] if is_mark(last) && !rest[0].eq_ignore_ascii_case("times") => Some(rest.join(" ")),
-        _ => None,
-    }
 }
 
 fn mark(text: &str) -> Result<bool, Complaint> {
@@ -304,7 +297,7 @@ fn mark(text: &str) -> Result<bool, Complaint> {
         number => match number.replace(',', ".").parse() {
             Ok(1.0) => Ok(true),
             Ok(0.0) => Ok(false),
-            _ => Err("does not say whether the test was chosen; write 1 or 0, yes or no, or x or nothing"),
+            _ => Err("does not say whether the test was chosen; write 1 or 0, yes or no, or x or nothing".into()),
         },
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::headings;
 use crate::base::CostUnit;
 use crate::base::cost::seconds_in;
-use crate::base::error::quoted;
+use crate::base::error::{Fault, Remedy, quoted};
 use crate::base::names::plain;
 
 /// What a column holds.
@@ -111,8 +112,7 @@ impl std::str::FromStr for ColumnName {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (ours, theirs) = text.split_once('=').unwrap_or((text, ""));
-        if (Role::of(ours).is_none() && ours != "ignore" && !super::catalogue::knows(&plain(ours)))
-            || theirs.trim().is_empty()
+        if (Role::of(ours).is_none() && ours != "ignore" && !headings::knows(&plain(ours))) || theirs.trim().is_empty()
         {
             let roles = NAMES.map(|(_, names)| names[0]).join(", ");
             return Err(format!(
@@ -163,6 +163,11 @@ impl Columns {
         self.renamed.iter().find(|(renamed, _)| *renamed == column).map(|(_, ours)| ours.as_str())
     }
 
+    /// For a `chosen` column, whose marks it holds.
+    pub fn whose_marks(&self, column: usize) -> Option<String> {
+        headings::whose_marks(&self.names[column], self.given_name(column))
+    }
+
     /// Makes every other column a plain one.
     pub fn keep_only(&mut self, kept: Role) {
         self.roles.iter_mut().for_each(|role| *role = role.filter(|&role| role == kept));
@@ -187,7 +192,7 @@ impl Columns {
     }
 
     /// The column with a role. Of several, the one that the user named wins, or else the one with the role's own name.
-    pub fn find(&self, role: Role) -> Result<Option<usize>, String> {
+    pub fn find(&self, role: Role) -> Result<Option<usize>, Fault> {
         let mut found: Vec<_> = (0..self.roles.len()).filter(|&column| self.roles[column] == Some(role)).collect();
         let has_own_name = |column: &usize| plain(&self.names[*column]) == role.name();
         let is_given = |column: &usize| self.given_name(*column).is_some();
@@ -197,19 +202,23 @@ impl Columns {
             found.retain(has_own_name);
         }
         match found[..] {
-            [first, second, ..] => Err(format!(
-                "columns {} and {} could both be the {name}; name only one of them `{name}`, or choose with --column {name}=NAME",
-                quoted(&self.names[first]),
-                quoted(&self.names[second]),
-                name = role.name()
+            [first, second, ..] => Err(Fault::mended_by(
+                Remedy::ColumnName(role.name()),
+                format!(
+                    "columns {} and {} could both be the {name}; name only one of them `{name}`, or choose one",
+                    quoted(&self.names[first]),
+                    quoted(&self.names[second]),
+                    name = role.name()
+                ),
             )),
             _ => Ok(found.first().copied()),
         }
     }
 
-    pub fn require(&self, role: Role) -> Result<usize, String> {
+    pub fn require(&self, role: Role) -> Result<usize, Fault> {
         self.find(role)?.ok_or_else(|| {
-            format!("the header has no `{0}` column; add one, or name it with --column {0}=NAME", role.name())
+            let problem = format!("the header has no `{}` column; add one, or say what it is called", role.name());
+            Fault::mended_by(Remedy::ColumnName(role.name()), problem)
         })
     }
 

@@ -1,10 +1,9 @@
 //! A sheet as testers keep one: a row for each test, and a column of verdicts for each cycle.
 
-use super::cells::Complaint;
-use super::dates::AMBIGUOUS;
+use super::columns::Role;
 use super::header::Header;
-use super::{Role, Table};
-use crate::base::error::{Fault, quoted};
+use super::open::Table;
+use crate::base::error::{Complaint, Fault, quoted};
 use crate::history::Status;
 use crate::history::results::{Builder, Entry, Part};
 
@@ -55,8 +54,8 @@ pub(super) fn read(table: Table, columns: &[CycleColumn], builder: &mut Builder)
     for CycleColumn { at, is_sure } in columns {
         let heading = headings[*at].as_str();
         let time = match header.date(heading) {
-            Err(AMBIGUOUS) if *is_sure => {
-                return Err(Fault::at(header.line, format!("the heading {} {AMBIGUOUS}", quoted(heading))));
+            Err(complaint @ Complaint::AmbiguousDate) if *is_sure => {
+                return Err(Fault::at(header.line, complaint.about(format!("the heading {}", quoted(heading)))));
             }
             // A number such as 20412 is a build's.
             date => date.ok().filter(|_| heading.len() > 5),

@@ -2,12 +2,12 @@
 
 use std::sync::LazyLock;
 
-use super::TableOptions;
-use super::cells::{self, Complaint, Decimal, Numbers, StatusName, is_blank};
+use super::cells::{self, Decimal, Numbers, StatusName, is_blank};
 use super::columns::{Columns, Role};
-use super::dates::{self, DayOrder};
+use super::options::TableOptions;
 use super::records::Row;
-use crate::base::error::{Fault, quoted};
+use crate::base::dates::{self, DayOrder};
+use crate::base::error::{Complaint, Fault, quoted};
 use crate::base::limits::{self, NAME_BYTES};
 use crate::base::{Cost, CostUnit};
 use crate::history::{Label, Status};
@@ -54,7 +54,7 @@ impl Header {
 
     /// Whether a row holds data, and is not a comment, a spreadsheet's total or the header again. It must have `needed` cells.
     #[inline]
-    pub fn is_data(&self, row: Row, needed: usize) -> Result<bool, String> {
+    pub fn is_data(&self, row: Row, needed: usize) -> Result<bool, Fault> {
         let names = &self.columns.names;
         if matches!(row.bytes(0), b"Total" | b"TOTAL" | b"Total:" | b"Totals" | b"Grand Total") {
             return Ok(false);
@@ -75,7 +75,8 @@ impl Header {
             "the row that starts with {start} has {} cells, but the header has {}; {remedy}",
             row.len(),
             names.len()
-        ))
+        )
+        .into())
     }
 
     /// The cells that a row of results must have. One that ends before its status was cut short.
@@ -90,7 +91,7 @@ impl Header {
         row: Row,
         column: Option<usize>,
         parse: impl FnOnce(&str) -> Result<T, Complaint>,
-    ) -> Result<Option<T>, String> {
+    ) -> Result<Option<T>, Fault> {
         match column.map(|column| (column, row.cell(column))) {
             Some((column, text)) if !is_blank(text) => {
                 parse(text).map(Some).map_err(|complaint| self.complain(column, text, complaint))
@@ -107,7 +108,7 @@ impl Header {
 
     pub fn date(&self, text: &str) -> Result<i64, Complaint> {
         match (dates::parse_date(text, self.day_order), &self.shown_order) {
-            (Err(dates::AMBIGUOUS), Some(shown)) => dates::parse_date(text, **shown),
+            (Err(Complaint::AmbiguousDate), Some(shown)) => dates::parse_date(text, **shown),
             (date, _) => date,
         }
     }
@@ -122,23 +123,24 @@ impl Header {
     }
 
     #[cold]
-    pub fn complain(&self, column: usize, text: &str, complaint: Complaint) -> String {
-        format!("{} in column {} {complaint}", quoted(text), quoted(&self.columns.names[column]))
+    pub fn complain(&self, column: usize, text: &str, complaint: Complaint) -> Fault {
+        complaint.about(format!("{} in column {}", quoted(text), quoted(&self.columns.names[column])))
     }
 
     /// A cell that must not be empty.
     #[inline]
-    pub fn name<'a>(&self, row: Row<'a>, column: usize) -> Result<&'a str, String> {
+    pub fn name<'a>(&self, row: Row<'a>, column: usize) -> Result<&'a str, Fault> {
         match row.cell(column) {
             "" => {
-                Err(format!("column {} is empty; fill it in, or remove the row", quoted(&self.columns.names[column])))
+                Err(format!("column {} is empty; fill it in, or remove the row", quoted(&self.columns.names[column]))
+                    .into())
             }
-            name => limits::check_name(name, NAME_BYTES).map(|()| name),
+            name => Ok(limits::check_name(name, NAME_BYTES).map(|()| name)?),
         }
     }
 
     /// What a row says of its run.
-    pub fn label(&self, row: Row) -> Result<Label, String> {
+    pub fn label(&self, row: Row) -> Result<Label, Fault> {
         let [test, seed, cost, status, cycle, date] = self.labels;
         let text = |column| Self::text(row, column).map(str::to_owned);
         Ok(Label {

@@ -2,20 +2,15 @@
 
 use std::path::Path;
 
+use super::columns::Role;
 use super::header::Header;
+use super::open::Table;
+use super::options::TableOptions;
 use super::records::Row;
-use super::{Role, Table, TableOptions};
 use crate::base::error::{Fault, Result, quoted};
-use crate::history::{Contents, Label};
+use crate::history::Contents;
+use crate::io::read::parsed::ManifestRow;
 use crate::io::read::source::Source;
-
-/// A file of a run, as a manifest lists it.
-#[derive(Debug)]
-pub(crate) struct ManifestRow {
-    pub line: u64,
-    pub path: String,
-    pub label: Label,
-}
 
 /// Limits on the runs of the tests that match a pattern.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -120,6 +115,6 @@ fn open(source: Source, options: &TableOptions, header: &str) -> Result<Table, F
     Table::open(source, options)?.ok_or_else(|| format!("the table has no header; start it with `{header}`").into())
 }
 
-fn count(header: &Header, row: Row, column: Option<usize>) -> Result<Option<u64>, String> {
+fn count(header: &Header, row: Row, column: Option<usize>) -> Result<Option<u64>, Fault> {
     header.optional(row, column, |text| header.numbers.count(text))
 }

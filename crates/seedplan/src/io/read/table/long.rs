@@ -7,9 +7,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::columns::Role;
 use super::header::Header;
+use super::open::{Table, kind_of};
 use super::records::{Block, Row};
-use super::{Role, Table, kind_of};
 use crate::base::error::{Fault, quoted};
 use crate::base::sparse::Rows;
 use crate::base::{Id, Names, PointId};
@@ -123,7 +124,7 @@ impl Shape<'_> {
     }
 
     #[inline]
-    fn value(&self, row: Row) -> Result<f64, String> {
+    fn value(&self, row: Row) -> Result<f64, Fault> {
         let (Some(column), numbers) = (self.value, self.header.numbers) else { return Ok(1.0) };
         let parse = |text: &str| match self.is_probability {
             true => numbers.probability(text),
@@ -186,7 +187,7 @@ impl Gathered {
     }
 
     /// The group of a label. A cost or status may stand on one of its rows or on all, but must agree.
-    fn group(&mut self, label: Label) -> Result<usize, String> {
+    fn group(&mut self, label: Label) -> Result<usize, Fault> {
         let name = [label.test.clone(), label.seed.clone(), label.cycle.clone()];
         let index = *self.group_by_name.entry(name).or_insert(self.groups.len());
         self.groups.resize_with(self.groups.len().max(index + 1), Group::default);
@@ -197,7 +198,8 @@ impl Gathered {
                 "test {} has another cost or status here than on its earlier rows; \
                  make them agree, or tell its runs apart with a `seed` or `cycle` column",
                 quoted(merged.test.as_deref().unwrap_or_default())
-            ));
+            )
+            .into());
         }
         *known = merged;
         Ok(index)

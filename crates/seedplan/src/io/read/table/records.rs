@@ -239,7 +239,7 @@ impl Block<'_> {
 
     /// Visits each row that is not empty, with its offset. An error gains the row's line.
     #[inline]
-    pub fn rows(&self, mut visit: impl FnMut(Row, usize) -> Result<(), String>) -> Result<(), Fault> {
+    pub fn rows(&self, mut visit: impl FnMut(Row, usize) -> Result<(), Fault>) -> Result<(), Fault> {
         let text = str::from_utf8(self.text).map_err(|error| {
             Fault::at(self.line_at(error.valid_up_to()), "the text is not UTF-8; save the table as CSV UTF-8")
         })?;

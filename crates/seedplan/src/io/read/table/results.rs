@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::Table;
 use super::header::Header;
+use super::open::{NO_ROWS, Table};
 use super::records::Block;
 use crate::base::error::Fault;
 use crate::history::Status;
@@ -24,7 +24,7 @@ pub(super) fn read(
             builder.join(part)?;
         }
     }
-    if has_rows { Ok(()) } else { Err(super::NO_ROWS.into()) }
+    if has_rows { Ok(()) } else { Err(NO_ROWS.into()) }
 }
 
 fn part_of(block: &Block, header: &Header, campaign: Option<&str>, builder: &Builder) -> Result<Part, Fault> {

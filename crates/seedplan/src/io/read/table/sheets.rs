@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use super::columns::Role;
 use super::grid::{self, CycleColumn};
 use super::header::Header;
-use super::{Role, Shape, Table, TableOptions, catalogue, results};
-use crate::base::error::{BadFile, Fault};
+use super::open::{Shape, Table, located};
+use super::options::TableOptions;
+use super::{catalogue, results};
+use crate::base::error::BadFile;
 use crate::base::names::plain;
 use crate::history::results::{Builder, Results};
 use crate::io::read::source::Source;
@@ -95,11 +98,6 @@ impl Sheet {
         let locate = |fault| located(fault, path, self.name.as_deref());
         catalogue::read(self.table, &locate, of_results, results).map_err(locate)
     }
-}
-
-pub(super) fn located(fault: Fault, path: &Path, sheet: Option<&str>) -> BadFile {
-    let file = fault.in_file(path);
-    BadFile { problem: sheet.map_or(String::new(), |sheet| format!("in sheet `{sheet}`, ")) + &file.problem, ..file }
 }
 
 /// Judged from the first rows. What is wrong with those is found when they are read.

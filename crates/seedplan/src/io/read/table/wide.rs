@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::columns::Role;
 use super::header::Header;
+use super::open::{Table, kind_of};
 use super::records::Row;
-use super::{Role, Table, kind_of};
-use crate::base::error::{Fault, quoted};
+use crate::base::error::{Fault, Remedy, quoted};
 use crate::base::{Id, PointId};
 use crate::history::{Contents, Hits, Listed, PointList, RateList, RateRow, Record};
 use crate::io::read::verilator::DIALECTS;
@@ -58,7 +59,7 @@ fn split_heading(heading: &str) -> Option<(&str, &str, u64)> {
     Some((name, kind, goal.parse().ok()?))
 }
 
-fn run(header: &Header, row: Row, point_columns: &[usize]) -> Result<Record, String> {
+fn run(header: &Header, row: Row, point_columns: &[usize]) -> Result<Record, Fault> {
     let (mut counts, mut blanks) = (vec![0; point_columns.len()], Vec::new());
     for (point, (count, &column)) in counts.iter_mut().zip(point_columns).enumerate() {
         if let [digit @ b'0'..=b'9'] = row.bytes(column) {
@@ -66,7 +67,9 @@ fn run(header: &Header, row: Row, point_columns: &[usize]) -> Result<Record, Str
             continue;
         }
         let hits = header.optional(row, Some(column), |text| header.numbers.count(text));
-        match hits.map_err(|problem| problem + ", or give --column ignore=NAME if the column is not a point")? {
+        match hits
+            .map_err(|fault| fault.or_mended_by(Remedy::IgnoreColumn, "leave the column out if it is not a point"))?
+        {
             Some(hits) => *count = Hits::saturated(hits),
             None => blanks.push(point),
         }
@@ -80,7 +83,7 @@ fn run(header: &Header, row: Row, point_columns: &[usize]) -> Result<Record, Str
     Ok(Record { label: header.label(row)?, hits: Hits::from_dense(&counts), listed })
 }
 
-fn rates(header: &Header, row: Row, point_columns: &[usize]) -> Result<RateRow, String> {
+fn rates(header: &Header, row: Row, point_columns: &[usize]) -> Result<RateRow, Fault> {
     let mut rates = RateList::default();
     for (point, &column) in point_columns.iter().enumerate() {
         let rate = header.optional(row, Some(column), |text| header.numbers.probability(text))?;

@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
-use crate::base::error::{Fault, quoted};
+use crate::base::error::{Fault, Remedy, quoted};
 use crate::base::limits::{self, HEADER_LINES};
 use crate::io::read::source::Source;
 
@@ -39,7 +39,8 @@ pub(super) fn open<T>(
     let mut sheets: Vec<_> = sheets.map(|sheet| (sheet.name.clone(), sheet.visible == SheetVisible::Visible)).collect();
     if let Some(chosen) = chosen.filter(|&chosen| sheets.iter().all(|(name, _)| name != chosen)) {
         let names: Vec<_> = sheets.iter().map(|(name, _)| quoted(name)).collect();
-        return Err(format!("it has no sheet {}; give --sheet one of {}", quoted(chosen), names.join(", ")).into());
+        let problem = format!("it has no sheet {}; choose one of {}", quoted(chosen), names.join(", "));
+        return Err(Fault::mended_by(Remedy::Sheet, problem));
     }
     sheets.retain(|(name, is_visible)| chosen.map_or(*is_visible, |chosen| name == chosen));
     let mut tables = Vec::new();

@@ -4,7 +4,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
-use super::cells::Complaint;
+use super::error::Complaint;
 
 /// The order of day and month in a date such as `01/02/2026`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,9 +15,7 @@ pub enum DayOrder {
     MonthFirst,
 }
 
-const NOT_A_DATE: Complaint = "is not a date; write it as 2026-01-31 or 2026-01-31 18:30";
-pub(super) const AMBIGUOUS: Complaint =
-    "could have the day or the month first; say which with --dates day-first or --dates month-first";
+const NOT_A_DATE: Complaint = Complaint::Other("is not a date; write it as 2026-01-31 or 2026-01-31 18:30");
 const WITH_MONTH_NAMES: [&str; 10] = [
     "%d %b %Y",
     "%d %B %Y",
@@ -32,7 +30,7 @@ const WITH_MONTH_NAMES: [&str; 10] = [
 ];
 const TIMES: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 
-/// A date, with or without a time, in seconds since 1970. The error continues a sentence that starts with the text.
+/// A date, with or without a time, in seconds since 1970.
 pub fn parse_date(text: &str, order: Option<DayOrder>) -> Result<i64, Complaint> {
     let has_zone = text.bytes().skip(10).any(|byte| matches!(byte, b'Z' | b'z' | b'+' | b'-'));
     if has_zone && let Ok(instant) = text.parse::<Timestamp>() {
@@ -51,7 +49,7 @@ pub fn parse_date(text: &str, order: Option<DayOrder>) -> Result<i64, Complaint>
 }
 
 /// The order that a date such as `25/01/2026` must be in.
-pub(super) fn order_shown_by(text: &str) -> Option<DayOrder> {
+pub(crate) fn order_shown_by(text: &str) -> Option<DayOrder> {
     let start = text.trim_start_matches(|c: char| c.is_ascii_digit());
     if !(1..=2).contains(&(text.len() - start.len())) || !start.starts_with(['/', '-']) {
         return None;
@@ -96,7 +94,7 @@ fn numeric(text: &str, order: Option<DayOrder>) -> Result<Date, Complaint> {
         date_of(third, first, second),
     ) {
         (Some(DayOrder::DayFirst), date, _) | (Some(DayOrder::MonthFirst), _, date) => date.ok_or(NOT_A_DATE),
-        (None, Some(one), Some(other)) if one != other => Err(AMBIGUOUS),
+        (None, Some(one), Some(other)) if one != other => Err(Complaint::AmbiguousDate),
         (None, one, other) => one.or(other).ok_or(NOT_A_DATE),
     }
 }
@@ -120,7 +118,7 @@ mod tests {
 
     #[test]
     fn an_ambiguous_day_is_not_guessed() {
-        assert!(parse_date("01/02/2026", None).unwrap_err().contains("--dates"));
+        assert_eq!(parse_date("01/02/2026", None), Err(Complaint::AmbiguousDate));
         assert_eq!(parse_date("01/02/2026", Some(DayOrder::DayFirst)), parse_date("2026-02-01", None));
         assert_eq!(parse_date("01/02/2026", Some(DayOrder::MonthFirst)), parse_date("2026-01-02", None));
         assert_eq!(["31/02/2026", "31/01/202"].map(|text| parse_date(text, None)), [Err(NOT_A_DATE); 2]);

@@ -1,0 +1,155 @@
+//! Opens the tables of a file, and tells each one's shape from its header.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+
+use super::columns::Role;
+use super::header::Header;
+use super::options::TableOptions;
+use super::records::{self, Records, Row};
+use super::workbook;
+use crate::base::dates::{self, DayOrder};
+use crate::base::error::{BadFile, Fault, Remedy, quoted};
+use crate::io::read::source::Source;
+use crate::io::read::verilator;
+
+/// The kind of a point whose file gives none.
+const DEFAULT_KIND: &str = "point";
+pub(super) const NO_ROWS: &str = "the table has a header but no rows; write it again, or remove it";
+
+/// An open table.
+pub(super) struct Table {
+    pub header: Header,
+    pub records: Records,
+}
+
+/// What a table's header makes it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shape {
+    Weights,
+    Long,
+    Nameless,
+    Manifest,
+    Plan,
+    Results,
+    Probabilities,
+    Runs,
+}
+
+impl Table {
+    /// Opens a file's only table.
+    pub fn open(source: Source, options: &TableOptions) -> Result<Option<Self>, Fault> {
+        let mut tables = Self::open_all(source, options, " ")?;
+        if let [(first, _), (second, _), ..] = &tables[..] {
+            let (first, second) = (quoted(first), quoted(second));
+            return Err(Fault::mended_by(
+                Remedy::Sheet,
+                format!("sheets {first} and {second} both hold a table; choose one"),
+            ));
+        }
+        Ok(tables.pop().map(|(_, table)| table))
+    }
+
+    /// Opens a file's tables, each with the name of its sheet. A line break in a workbook's cell becomes `line_break`.
+    pub fn open_all(source: Source, options: &TableOptions, line_break: &str) -> Result<Vec<(String, Self)>, Fault> {
+        let (path, open) = (source.path().to_owned(), |source| Self::open_text(source, options));
+        let mut tables = tables_in(source, options, line_break, open)?;
+        for (sheet, table) in &mut tables {
+            let (path, options) = (path.clone(), TableOptions { sheet: Some(sheet.clone()), ..options.clone() });
+            // A pipe cannot be read a second time.
+            let reopen = move || Self::open(path.is_file().then(|| Source::open(&path))?.ok()?, &options).ok()?;
+            table.header.shown_order = Some(LazyLock::new(Box::new(move || reopen()?.shown_order())));
+        }
+        Ok(tables)
+    }
+
+    /// The order of day and month, where some dates have only one reading and these agree.
+    fn shown_order(mut self) -> Option<DayOrder> {
+        let mut shown: Vec<_> =
+            self.header.columns.names.iter().filter_map(|name| dates::order_shown_by(name)).collect();
+        while let blocks @ [_, ..] = &self.records.wave().ok()?[..] {
+            for block in blocks {
+                let note = |row: Row, _| {
+                    shown.extend(row.cells().filter_map(dates::order_shown_by));
+                    Ok(())
+                };
+                block.rows(note).ok()?;
+                shown.dedup();
+            }
+        }
+        shown.first().copied().filter(|first| shown.iter().all(|order| order == first))
+    }
+
+    pub fn shape(&self) -> Shape {
+        let columns = &self.header.columns;
+        let has = |role| columns.has(role);
+        let has_no_points = columns.others().all(|column| columns.names[column].is_empty());
+        match columns.lists_points() {
+            true if has(Role::Weight) && !has(Role::Test) && !has(Role::Count) => Shape::Weights,
+            true => Shape::Long,
+            _ if !has(Role::Test) => Shape::Nameless,
+            _ if has(Role::Path) => Shape::Manifest,
+            _ if !has(Role::Seed) && (has(Role::Runs) || has(Role::Min) || has(Role::Max)) => Shape::Plan,
+            _ if has_no_points || (has(Role::Status) && !has(Role::Seed)) => Shape::Results,
+            _ if has(Role::Seed) => Shape::Runs,
+            _ => Shape::Probabilities,
+        }
+    }
+
+    fn open_text(source: Source, options: &TableOptions) -> Result<Option<Self>, Fault> {
+        let Some((records, columns, line)) = Records::open(source, &options.columns)? else { return Ok(None) };
+        Ok(Some(Self { header: Header::new(columns, line, records.delimiter, options)?, records }))
+    }
+
+    /// Converts every row of data, in parallel. A row must have `needed` cells.
+    pub fn map<T: Send>(
+        &mut self,
+        needed: usize,
+        convert: impl Fn(&Header, Row) -> Result<T, Fault> + Sync,
+    ) -> Result<Vec<T>, Fault> {
+        let (header, mut all) = (&self.header, Vec::new());
+        loop {
+            let blocks = self.records.wave()?;
+            if blocks.is_empty() {
+                return Ok(all);
+            }
+            let convert_block = |block: &records::Block| {
+                let mut converted = Vec::new();
+                block.rows(|row, _| {
+                    if header.is_data(row, needed)? {
+                        converted.push(convert(header, row)?);
+                    }
+                    Ok(())
+                })?;
+                Ok::<_, Fault>(converted)
+            };
+            for converted in blocks.par_iter().map(convert_block).collect::<Vec<_>>() {
+                all.extend(converted?);
+            }
+        }
+    }
+}
+
+/// What `open` makes of a file's text, or of each sheet of a workbook, with that sheet's name.
+pub(super) fn tables_in(
+    source: Source,
+    options: &TableOptions,
+    line_break: &str,
+    open: impl Fn(Source) -> Result<Option<Table>, Fault>,
+) -> Result<Vec<(String, Table)>, Fault> {
+    match workbook::recognises(source.head()) {
+        true => workbook::open(source, options.sheet.as_deref(), line_break, open),
+        false => Ok(Vec::from_iter(open(source)?.map(|table| (String::new(), table)))),
+    }
+}
+
+pub(super) fn located(fault: Fault, path: &Path, sheet: Option<&str>) -> BadFile {
+    let file = fault.in_file(path);
+    BadFile { problem: sheet.map_or(String::new(), |sheet| format!("in sheet `{sheet}`, ")) + &file.problem, ..file }
+}
+
+pub(super) fn kind_of(point: &str) -> &str {
+    verilator::kind_in(point).unwrap_or(DEFAULT_KIND)
+}
