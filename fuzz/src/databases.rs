@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use rusqlite::Connection;
 use rusqlite::types::Value;
+use seedplan::export::export;
 use seedplan::read::ReadOptions;
 use seedplan::store::{self, Store, Window};
 use seedplan::watch::Watch;
@@ -45,7 +46,7 @@ pub fn store(bytes: &[u8], folder: &Path) {
     let options = ReadOptions { store: Some((path.clone(), window)), ..ReadOptions::default() };
     read_and_ask(&[""; 0], &options, bytes.len());
     read_and_rank(&[""; 0], &options, bytes.len());
-    _ = Store::open(&path).and_then(|store| store.visit(window, |_, _| Ok::<_, ()>(())));
+    _ = Store::open(&path).and_then(|store| export(&store, window, &folder.join("tables"), &Watch::default()));
     import(&path, b"test,seed,cycle,seconds,x,new\nb,7,n3,1,1,1\n");
 }
 

@@ -82,7 +82,7 @@ impl FileArgs {
 
     /// Notes what was left out of a reading with these flags.
     pub fn note_left_out(&self, left_out: &LeftOut, notes: &mut Notes) {
-        let LeftOut { skipped, passed_over, miscounted, as_results, unknown_tables } = left_out;
+        let LeftOut { skipped, passed_over, miscounted, as_results, unknown_tables, unlisted } = left_out;
         skipped.iter().for_each(|file| notes.add(format!("skipped {}", remedies::bad_file(file))));
         if let Some(first) = passed_over.first() {
             let files = counted(passed_over.len(), "report");
@@ -92,6 +92,12 @@ impl FileArgs {
             let (tables, first) = (counted(unknown_tables.len(), "table"), first.display());
             notes.add(format!(
                 "passed over {tables} without a `test` or `point` column, such as {first}; --column names one"
+            ));
+        }
+        if let Some(first) = unlisted.first() {
+            let (folders, first) = (counted(unlisted.len(), "folder"), first.display());
+            notes.add(format!(
+                "passed over {folders} that manifest.csv does not list as a finished run, such as {first}"
             ));
         }
         if let Some(first) = miscounted.first() {

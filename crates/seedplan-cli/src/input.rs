@@ -126,12 +126,13 @@ impl InputArgs {
     pub fn read(&self, inputs: &[PathBuf], window: Option<Window>, notes: &mut Notes) -> Result<History> {
         let store = window.map(|window| (self.store.path().to_owned(), window));
         let options = ReadOptions { at_least: self.at_least, store, ..self.files.options() };
-        let Reading { history, left_out, repeats } = watched(|watch| read::read(inputs, &options, watch))
+        let Reading { history, left_out, repeats, copies } = watched(|watch| read::read(inputs, &options, watch))
             .map_err(|error| self.files.explain(error, inputs, self.store.path()))?;
         self.files.note_left_out(&left_out, notes);
         if repeats > 0 {
             notes.add(format!("left out {} with the same test, seed and coverage as another", counted(repeats, "run")));
         }
+        notes.add_copies(copies);
         Ok(history)
     }
 
@@ -179,14 +180,6 @@ impl Input {
             notes.add(format!(
                 "found no coverage for {results}, such as {} {seed}; if some was written, make its test and seed agree",
                 &history.tests()[*test]
-            ));
-        }
-        for run in selection.cut_short().iter().map(|&run| history.run(run)) {
-            let file = run.coverage.iter().flat_map(|coverage| &coverage.files).next();
-            let name = file.map_or(history.tests()[run.test].to_owned(), |file| file.display().to_string());
-            notes.add(format!(
-                "{name} lacks just the last points of another build, so it was probably truncated, and retires none; \
-                 if the design did lose them, give --newest-build"
             ));
         }
         if selection.retired() > 0 {

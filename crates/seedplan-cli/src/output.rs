@@ -110,6 +110,12 @@ impl Notes {
         self.0.push(note);
     }
 
+    pub fn add_copies(&mut self, copies: usize) {
+        if copies > 0 {
+            self.add(format!("left out {} that another file has too", text::counted(copies, "result")));
+        }
+    }
+
     /// Notes the first two tests whose names differ only in letter case.
     pub fn add_namesakes(&mut self, tests: &Names<TestId>) {
         let mut spellings = std::collections::HashMap::new();

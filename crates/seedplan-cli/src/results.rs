@@ -96,9 +96,7 @@ impl CriteriaArgs {
             let names = if grid_cycles.len() > 8 { format!("{first} to {last}") } else { grid_cycles.join(", ") };
             notes.add(format!("took {} for cycles: {names}", counted(grid_cycles.len(), "column")));
         }
-        if copies > 0 {
-            notes.add(format!("left out {} that another file has too", counted(copies, "result")));
-        }
+        notes.add_copies(copies);
         if let later @ 1.. = results.executions_after(setting.now) {
             let day = text::day(setting.now);
             notes.add(format!("left out {} dated after {day}; --now sets that day", counted(later, "result")));

@@ -51,7 +51,8 @@
 //! | Read a flow's test list, and write new counts into it | [`testlist::TestList`] |
 //! | Choose each next run for a launcher of your own | [`policy::Pilot`], and [`simulate`] to compare policies |
 //! | Run a regression on one machine or on Slurm | `run`, on Unix |
-//! | Keep history between regressions | [`store`] |
+//! | Fill a history from data of your own | [`history::Builder`] |
+//! | Keep history between regressions | [`store`], [`export`] |
 //!
 //! The programs `plan`, `minimize` and `steer` in `examples/` run with `cargo run --example NAME`.
 //!
@@ -77,13 +78,13 @@ pub mod rank;
 pub mod run;
 mod solve;
 
-pub use answers::{backtest, curve, hierarchy, leads, minimize, simulate};
+pub use answers::{backtest, curve, export, hierarchy, leads, minimize, simulate};
 pub use base::error::{BadFile, Complaint, Error, Remedy, Result};
 pub use base::names::natural_key;
 pub use base::{BuildId, Cost, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
 pub use base::{limits, seeds, sparse, watch};
 pub use estimate::{Model, outlook};
-pub use evidence::{Filter, Selection, Summary, Tally, TestSummary, names_matching};
+pub use evidence::{CurrentBuild, Filter, Selection, Summary, Tally, TestSummary, names_matching};
 pub use history::results;
 pub use io::{read, script, store, testlist};
 pub use rank::{Weighting, learn};

@@ -18,9 +18,6 @@ const LAYERS: &[&[&str]] = &[
     &["answers"],
 ];
 
-/// Imports that still run the wrong way.
-const EXCEPTIONS: &[&str] = &["history/builder.rs uses io"];
-
 fn level(layer: &str) -> Option<usize> {
     LAYERS.iter().position(|peers| peers.contains(&layer))
 }
@@ -53,7 +50,7 @@ fn a_layer_uses_only_those_before_it() {
             }
         }
     }
-    assert_eq!(wrong, EXCEPTIONS);
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]

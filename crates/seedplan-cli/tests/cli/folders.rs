@@ -172,23 +172,12 @@ fn a_table_that_names_no_test_or_point_is_noted() {
 }
 
 #[test]
-fn a_lone_file_cut_between_records_retires_nothing() {
-    let (sandbox, whole) = (regression(), dat(&[0, 1, 0, 0]));
-    sandbox.text("import r");
-    for test in ["alu", "mul"] {
-        sandbox.write(&format!("cut/{test}/9/coverage.dat"), dat(&[0, 1]));
-        let lines = whole.split_inclusive('\n').filter(|line| !line.contains("l\x023"));
-        sandbox.write(&format!("changed/{test}/9/coverage.dat"), lines.collect::<String>());
-    }
-    for input in ["r cut", "cut --store .seedplan/history.db"] {
-        let summary = sandbox.json(&format!("summary {input}"));
-        assert!(
-            summary["points"] == 4 && has_note(&summary, "cut/alu/9/coverage.dat lacks just the last"),
-            "{summary}"
-        );
-    }
-    assert_eq!(sandbox.counts("r cut --newest-build")[1], 2);
-    assert_eq!(sandbox.counts("r changed")[1], 3);
+fn a_file_cut_between_records_is_caught_among_the_files_of_its_input() {
+    let sandbox = regression();
+    sandbox.write("smaller/alu/9/coverage.dat", dat(&[0, 1]));
+    assert_eq!(sandbox.counts("r smaller")[..2], [4, 4]);
+    sandbox.write("r/alu/9/coverage.dat", dat(&[0, 1]));
+    sandbox.fails(2, "import r", &["r/alu/9/coverage.dat: the file is truncated"]);
 }
 
 #[test]

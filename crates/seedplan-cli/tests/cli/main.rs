@@ -8,6 +8,7 @@ mod folders;
 #[cfg(unix)]
 mod guides;
 mod hardware;
+mod history;
 mod hostile;
 mod learn;
 #[cfg(unix)]

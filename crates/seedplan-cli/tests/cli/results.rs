@@ -41,6 +41,49 @@ fn a_retry_is_not_a_second_test() {
 }
 
 #[test]
+fn a_pass_in_another_suite_is_no_retry() {
+    let (pass, fail) = (case("a", "t", "1", ""), case("a", "t", "1", "<failure/>"));
+    for (second, wanted) in [
+        ("name='s' hostname='firefox'", [2, 1, 0, 0]),
+        ("name='release' hostname='chromium'", [2, 1, 0, 0]),
+        ("name='s' hostname='chromium'", [1, 0, 1, 0]),
+    ] {
+        let suites =
+            format!("<testsuite name='s' hostname='chromium'>{fail}</testsuite><testsuite {second}>{pass}</testsuite>");
+        let sandbox = Sandbox::with(&[("j.xml", &format!("<testsuites>{suites}</testsuites>"))]);
+        assert_eq!(executions(&sandbox, "j.xml"), wanted, "{second}");
+    }
+}
+
+#[test]
+fn a_report_is_one_cycle_though_it_repeats_a_name() {
+    let cases = [case("a", "t", "1", ""), case("a", "u", "1", "<failure/>"), case("a", "t", "1", "")].concat();
+    for is_dated in [true, false] {
+        let sandbox = Sandbox::with(&[]);
+        for day in 1..=4 {
+            let timestamp = if is_dated { format!("timestamp='2026-12-0{day}T10:00:00Z'") } else { String::new() };
+            sandbox.write(&format!("builds/{day}.xml"), format!("<testsuite {timestamp}>{cases}</testsuite>"));
+        }
+        sandbox.text("import builds");
+        assert_eq!(["rank builds", "rank"].map(|line| sandbox.json(line)["cycles"].clone()), [4, 4], "{is_dated}");
+    }
+}
+
+#[test]
+fn a_seed_in_a_cases_name_finds_its_run() {
+    let sandbox = Sandbox::with(&[("r/alu/1/coverage.dat", &dat(&[1, 0])), ("r/alu/2/coverage.dat", &dat(&[0, 1]))]);
+    for (class, name) in [("", "alu.2"), ("top", "alu_2"), ("alu", "seed 2"), ("", "alu-seed=2")] {
+        sandbox.write("r/junit.xml", suite("s", &case(class, name, "1", "<failure/>")));
+        assert_eq!((sandbox.counts("r")[2], executions(&sandbox, "r")), (1, [2, 1, 0, 0]), "{name}");
+    }
+    // A run that crashed has no folder, and `alu_9` is another test.
+    sandbox.write("r/junit.xml", suite("s", &(case("", "alu.9", "1", "<error/>") + &case("", "alu_9", "1", ""))));
+    assert_eq!(each(&sandbox.json("summary r"), "test"), ["alu", "alu_9"]);
+    sandbox.write("ibex.xml", "<testsuite name='alu'><testcase name='alu.1'/><testcase name='alu.2'/></testsuite>");
+    assert_eq!(each(&sandbox.json("summary ibex.xml"), "test"), ["alu"]);
+}
+
+#[test]
 fn times_are_read_in_any_locale_and_include_retries() {
     let times = |times: &[&str]| suite("s", &times.iter().map(|time| case("a", time, time, "")).collect::<String>());
     let sandbox = Sandbox::with(&[

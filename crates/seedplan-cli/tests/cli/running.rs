@@ -21,6 +21,7 @@ hang) sleep 600 & echo $! >>sleepers; wait ;;
 stubborn) trap '' TERM; sleep 600 & echo $! >>sleepers; wait ;;
 litter) sleep 600 & echo $! >>sleepers ;;
 gated) if [ "$(wc -l <started)" -gt 4 ]; then echo $$ >>sleepers; until [ -e open ]; do sleep 0.1; done; fi ;;
+halfway) printf 'point,count\nhalf,1\n' >"$3/coverage.csv"; echo $$ >>sleepers; exec sleep 600 ;;
 silent) exit ;;
 rates) printf 'test,common\nrates,1\n' >"$3/coverage.csv"; exit ;;
 perf) printf 'test,cycles\nperf,100\n' >"$3/perf.csv" ;;
@@ -154,6 +155,11 @@ fn every_way_to_go_wrong_is_recorded_as_that() {
         let executions = &sandbox.json(input)["executions"];
         assert_eq!([&executions["total"], &executions["failed"]], [6, 3]);
     }
+    assert_eq!(sandbox.json("import junit.xml")["added"], 0);
+    let summary = sandbox.json("summary junit.xml");
+    let mut tests: Vec<_> = each(&summary, "test").iter().map(|test| test.as_str().unwrap()).collect();
+    tests.sort_unstable();
+    assert_eq!(tests, ["a", "crash", "cut", "fail", "junit", "silent"]);
 }
 
 #[test]
@@ -168,6 +174,19 @@ fn the_output_folder_is_input_with_verdicts_and_costs() {
     assert_eq!(sandbox.json("import out")["added"], 0);
     let plan = sandbox.json("plan out --cost 1h --max-runs 1 --min-runs 1");
     assert!(["a/b", "=sum", "manifest.csv"].iter().all(|&test| each(&plan, "test").contains(&&test.into())), "{plan}");
+}
+
+#[test]
+fn what_a_killed_run_wrote_is_not_input() {
+    let sandbox = with_tests("a halfway");
+    let running = Running::start(&sandbox, "--runs 2 --max-runs 1 --jobs 2 --out nights/out");
+    wait_until("one run is stored and one waits", || lines(&sandbox, "sleepers").len() == 1 && stored(&sandbox) == 1);
+    drop(running);
+    wait_for_sleepers_to_end(&sandbox);
+    for input in ["nights/out", "nights"] {
+        let summary = sandbox.json(&format!("summary {input}"));
+        assert!(each(&summary, "test") == ["a"] && has_note(&summary, "nights/out/halfway/"), "{summary}");
+    }
 }
 
 #[test]

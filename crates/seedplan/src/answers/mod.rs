@@ -2,6 +2,7 @@
 
 pub mod backtest;
 pub mod curve;
+pub mod export;
 pub mod hierarchy;
 pub mod leads;
 pub mod minimize;

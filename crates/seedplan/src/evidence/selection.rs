@@ -3,10 +3,10 @@
 use fixedbitset::FixedBitSet;
 use regex::Regex;
 
-use super::directed_tests;
+use super::{CurrentBuild, Design, LivePoints, TestHits, directed_tests};
 use crate::base::error::{Remedy, Result, invalid, quoted};
-use crate::base::{Id, Names, PointId, RunId, TestId};
-use crate::history::{Coverage, CurrentBuild, History, Run, Status};
+use crate::base::{Id, Names, PointId, TestId};
+use crate::history::{Coverage, History, Run, Status};
 
 /// The largest weight. Sums of weights below it cannot overflow.
 const MAX_WEIGHT: f64 = 1e15;
@@ -29,6 +29,24 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Whether the coverage of a run that ended so counts. One that crashed may have written only part of it.
+    pub(crate) fn counts(&self, status: Status) -> bool {
+        match status {
+            Status::Passed | Status::Flaky => true,
+            Status::Failed => self.include_failed,
+            Status::Skipped => false,
+        }
+    }
+
+    /// What the runs of a history that count say of its design.
+    pub(crate) fn live_points_in(&self, history: &History) -> LivePoints {
+        let mut live = LivePoints::new(history, |run| self.counts(run.status));
+        if self.newest_build {
+            live.keep_newest_build();
+        }
+        live
+    }
+
     /// By point: how much it matters, or 0 where it does not count.
     pub(crate) fn weights_in(&self, history: &History) -> Result<Vec<f64>> {
         let count = history.points().len();
@@ -56,14 +74,13 @@ pub struct Selection {
     include_failed: bool,
     builds: Vec<CurrentBuild>,
     retired: usize,
-    cut_short: Vec<RunId>,
     directed: Vec<TestId>,
 }
 
 impl Selection {
     /// Applies a filter. A pattern that matches nothing is an error: it is nearly always a typo.
     ///
-    /// A point counts only while the newest run of some test declares it.
+    /// A point that the design no longer has does not count.
     pub fn new(history: &History, filter: &Filter) -> Result<Self> {
         let (count, mut weights) = (history.points().len(), filter.weights_in(history)?);
         let patterns = filter.include.iter().chain(&filter.exclude).chain(filter.weights.iter().map(|(name, _)| name));
@@ -72,31 +89,18 @@ impl Selection {
         }
         let mut points = FixedBitSet::with_capacity(count);
         points.extend((0..count).filter(|&point| weights[point] > 0.0));
-        // A run that crashed may have written only part of its points.
-        let ran_through = |run: &Run| match run.status {
-            Status::Failed => filter.include_failed,
-            status => status != Status::Skipped,
-        };
-        let (mut builds, chosen) = (history.current_builds(ran_through).unwrap_or_default(), points.count_ones(..));
-        let mut cut: Vec<_> = builds.iter().map(|current| current.build).collect();
-        cut.retain(|&build| !filter.newest_build && history.is_cut_short(build));
-        let is_cut = |run: &Run| cut.iter().any(|&build| run.is_of(build));
-        let cut_short =
-            history.runs().iter().enumerate().filter(|(_, run)| is_cut(run)).map(|(run, _)| RunId::at(run)).collect();
-        if !cut.is_empty() {
-            builds = history.current_builds(|run| ran_through(run) && !is_cut(run)).unwrap_or_default();
-        }
-        builds.truncate(if filter.newest_build { 1 } else { usize::MAX });
-        if !builds.is_empty() {
-            points.intersect_with(&history.declared_by_any(&builds));
-        }
+        let (counts, chosen) = (|run: &Run| filter.counts(run.status), points.count_ones(..));
+        let hits = TestHits::new(history, counts);
+        let Design { points: live, builds } =
+            filter.live_points_in(history).design(count, |test, set| hits.add_to(test, set));
+        points.intersect_with(&live);
         let retired = chosen - points.count_ones(..);
         points.zeroes().for_each(|point| weights[point] = 0.0);
         if count > 0 && points.is_clear() {
             invalid!("the filters and weights leave none of the {count} points; loosen them");
         }
-        let directed = directed_tests(history, |run| run.coverage.as_deref().filter(|_| ran_through(run)));
-        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, cut_short, directed })
+        let directed = directed_tests(history, |run| run.coverage.as_deref().filter(|_| counts(run)));
+        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, directed })
     }
 
     /// The builds whose points count, newest first. Empty where the input does not declare its points.
@@ -107,11 +111,6 @@ impl Selection {
     /// How many points would count, had those builds not dropped them.
     pub fn retired(&self) -> usize {
         self.retired
-    }
-
-    /// The newest runs whose Verilator file seems to be cut short, and which therefore retire no point.
-    pub fn cut_short(&self) -> &[RunId] {
-        &self.cut_short
     }
 
     /// The tests with only one distinct run that are taken not to be random, ascending.

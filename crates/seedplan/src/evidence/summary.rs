@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::Selection;
+use super::{Selection, TestHits};
 use crate::base::{Id, PointId};
 use crate::history::{History, Status};
 
@@ -49,7 +49,6 @@ impl Summary {
     /// Counts the selected points and runs.
     pub fn new(history: &History, selection: &Selection) -> Self {
         let mut tests = vec![TestSummary::default(); history.tests().len()];
-        let mut runs_of = vec![Vec::new(); tests.len()];
         for run in history.runs() {
             let test = &mut tests[run.test.index()];
             test.runs += usize::from(run.coverage.is_some() || run.is_repeat);
@@ -57,22 +56,13 @@ impl Summary {
             test.failed += usize::from(run.status == Status::Failed);
             test.flaky += usize::from(run.status == Status::Flaky);
             test.skipped += usize::from(run.status == Status::Skipped);
-            runs_of[run.test.index()].extend(selection.coverage_of(run));
         }
         let mut covered = FixedBitSet::with_capacity(history.points().len());
         let mut own = covered.clone();
-        for (index, (test, runs)) in tests.iter_mut().zip(runs_of).enumerate() {
+        let hits = TestHits::new(history, |run| selection.coverage_of(run).is_some());
+        for (id, test) in history.tests().ids().zip(&mut tests) {
             own.clear();
-            runs.iter().for_each(|coverage| coverage.hits.add_to(&mut own));
-            own.extend(
-                history
-                    .probabilities()
-                    .unwrap_or_default()
-                    .get(index)
-                    .iter()
-                    .flat_map(|row| &row.columns)
-                    .map(|point| point.index()),
-            );
+            hits.add_to(id, &mut own);
             test.covered = own.intersection_count(selection.points());
             covered.union_with(&own);
         }

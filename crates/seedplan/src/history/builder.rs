@@ -1,5 +1,6 @@
-//! Joins the contents of many files into one history.
+//! Fills a history: from a caller's own data, from the contents of files, or from the store.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -7,196 +8,282 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::matching::{drop_repeats, with_results};
-use super::{Contents, Coverage, History, Hits, Label, Listed, PointList, RateRow, Record, Run, Status};
+use super::{
+    Contents, Coverage, Declared, History, Hits, MAX_COUNT, Origin, Point, PointList, RateRow, Run, RunHits, RunRecord,
+    merge, order,
+};
 use crate::base::error::{Fault, Result, invalid, quoted};
 use crate::base::kernel::mix;
-use crate::base::names::natural_key;
 use crate::base::{BuildId, Cost, Id, PointId, PointSet};
-use crate::io::store::MAX_COUNT;
 
 /// How many point lists stay mapped. A regression has about one for each testbench.
 const REMEMBERED_LISTS: usize = 64;
 
-const NANOSECONDS: i64 = 1_000_000_000;
-
-/// A history under construction.
+/// A history under construction. Its runs are matched, counted once and ordered just as those of files are.
+///
+/// ```
+/// use seedplan::history::{Builder, Point, RunRecord, Status};
+///
+/// let mut builder = Builder::default();
+/// let [full, empty] = ["fifo.full", "fifo.empty"].map(|name| builder.add_point(Point::new(name, "covergroup")));
+/// let run = |seed: &str| RunRecord { seed: Some(seed.into()), ..RunRecord::of("burst") };
+/// builder.add_run(run("1"), [(full, 12), (empty, 0)])?;
+/// builder.add_result(RunRecord { status: Some(Status::Failed), ..run("2") })?;
+///
+/// let history = builder.finish()?;
+/// assert_eq!((history.tests().len(), history.runs().len()), (1, 2));
+/// # Ok::<(), seedplan::Error>(())
+/// ```
 #[derive(Default)]
-pub(crate) struct Builder {
+pub struct Builder {
     history: History,
-    /// By point: the hits that cover it.
-    goals: Vec<u16>,
-    /// By point: a hash of its name.
-    marks: Vec<u64>,
     at_least: u16,
     keeps_counts: bool,
-    mappings: VecDeque<Rc<Mapping>>,
-    builds: HashMap<(PointSet, Option<String>), BuildId>,
-    /// By point: the counts of the run in hand. All zero between runs.
+    /// By point: a hash of its name, for fingerprints.
+    name_hashes: Vec<u64>,
+    /// By point: the hits of the run in hand. All zero between runs.
     counts: Vec<u16>,
-    covering: Vec<Draft>,
-    results: Vec<Draft>,
+    mappings: VecDeque<Rc<Mapping>>,
+    build_ids: HashMap<(Arc<PointSet>, Option<String>), BuildId>,
 }
 
 /// From a file's numbering of points to the history's.
 struct Mapping {
     list: Arc<PointList>,
     points: Vec<PointId>,
-    build: std::cell::OnceCell<BuildId>,
+    /// The build that declares the whole list.
+    build: OnceCell<BuildId>,
 }
 
-/// A run that may still gain a result, or turn out to be a repeat.
-pub(crate) struct Draft {
-    pub run: Run,
-    pub has_status: bool,
-    /// When its file was written, in nanoseconds since 1970.
-    pub written: i64,
-    /// A hash of its points' names and hit counts. Stores keep it, so its formula must never change.
-    pub fingerprint: u64,
-    /// Its hit counts, where the builder keeps them.
-    pub counts: Option<Box<Hits>>,
-}
-
-/// Runs on their way into a store. The history holds their names and builds, and no runs.
-pub(crate) struct Batch {
-    pub history: History,
-    pub drafts: Vec<Draft>,
-    /// By point: the hits that cover it.
-    pub goals: Vec<u16>,
-}
-
-impl Batch {
-    pub fn into_history(self) -> History {
-        History { runs: self.drafts.into_iter().map(|draft| draft.run).collect(), ..self.history }
-    }
+/// What was counted once, though the input has it twice.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Duplicates {
+    /// Results that another file has too.
+    pub copies: usize,
+    /// Runs with another's test, seed and coverage.
+    pub repeats: usize,
 }
 
 impl Builder {
+    /// A builder in which a run needs `at_least` hits to cover a point, or the point's own goal if that is higher.
     pub fn new(at_least: u16) -> Self {
         Self { at_least, ..Self::default() }
     }
 
-    /// A builder for [`Self::into_batch`].
-    pub fn keeping_counts() -> Self {
-        Self { keeps_counts: true, ..Self::default() }
+    /// Adds a point, unless one of that name is known.
+    pub fn add_point(&mut self, Point { name, kind, goal, location }: Point) -> PointId {
+        let point = self.intern_point(&name, &kind, goal);
+        if let Some(location) = location {
+            self.history.locations.insert(point, location);
+        }
+        point
     }
 
-    /// Whether no test is known yet.
-    pub fn is_empty(&self) -> bool {
-        self.history.tests.is_empty()
-    }
-
-    /// Whether some point is known.
-    pub fn has_points(&self) -> bool {
-        !self.history.points.is_empty()
-    }
-
-    /// Whether a point of this name is known.
-    pub fn knows_point(&self, name: &str) -> bool {
-        self.history.points.find(name).is_some()
-    }
-
-    /// Numbers the points of a list, in its order if they are the first.
-    pub fn add_points(&mut self, list: Arc<PointList>) {
-        self.mapping(&list);
-    }
-
-    /// Adds a run whose coverage is in the history's own numbering already.
-    pub fn add_finished(
-        &mut self,
-        label: Label,
-        coverage: Option<Coverage>,
-        written: i64,
-        fingerprint: u64,
-    ) -> Result<(), Fault> {
-        let mut draft = Draft { fingerprint, ..self.draft(label, written)? };
-        draft.run.coverage = coverage.map(Box::new);
-        if draft.run.coverage.is_some() { &mut self.covering } else { &mut self.results }.push(draft);
+    /// Adds a run with its hit count for each point of the design. A point that it missed needs a count of 0.
+    pub fn add_run(&mut self, record: RunRecord, counts: impl IntoIterator<Item = (PointId, u64)>) -> Result<()> {
+        check(&record)?;
+        let counts: Vec<_> = counts.into_iter().map(|(point, count)| (point, Hits::saturated(count))).collect();
+        if let Some((unknown, _)) = counts.iter().find(|(point, _)| point.index() >= self.history.points.len()) {
+            invalid!("point {} is not of this builder; use the ids that `add_point` returns", unknown.index());
+        }
+        let run = self.intern_run(record, Origin::default())?;
+        let build = self.add_build(counts.iter().map(|&(point, _)| point).collect(), None);
+        let coverage = self.coverage(counts.into_iter().filter(|&(_, count)| count > 0), Some(build), Vec::new());
+        self.history.runs.push(Run { coverage: Some(Box::new(coverage)), ..run });
         Ok(())
     }
 
-    /// Gives a test a cost of its own, if the test is known.
-    pub fn state_known_cost(&mut self, test: &str, cost: Cost) -> Result<(), Fault> {
-        match self.history.tests.find(test) {
-            Some(_) => self.add_result(Label { test: Some(test.to_owned()), cost: Some(cost), ..Label::default() }, 0),
-            None => Ok(()),
-        }
+    /// Adds a result without coverage. It completes the run that has its test and seed, if there is one.
+    /// With neither a status nor a seed, it states the cost of its test.
+    pub fn add_result(&mut self, record: RunRecord) -> Result<()> {
+        check(&record)?;
+        Ok(self.add_result_from(record, Origin::default())?)
     }
 
-    /// Adds files that belong together. Records that name no test are the parts of one run, which `place` labels.
-    pub fn add(&mut self, place: &Label, files: Vec<(PathBuf, Contents)>, written: i64) -> Result<()> {
-        let (mut parts, mut paths, mut label) = (Vec::new(), Vec::new(), place.clone());
-        for (path, contents) in files {
-            let mapping = self.mapping(&contents.points);
-            let located = |fault: Fault| fault.in_file(&path);
-            for record in contents.runs {
-                if record.label.test.is_some() {
-                    let label = record.label.clone().priced_as(place).or(&Label { cost: None, ..place.clone() });
-                    self.add_run(label, &[(mapping.clone(), record)], Vec::new(), written).map_err(located)?;
-                } else {
-                    label = label.or(&record.label.clone().priced_as(place));
-                    parts.push((mapping.clone(), record));
-                    paths.push(path.clone());
-                }
-            }
-            for row in contents.rates {
-                self.add_rates(row, &mapping).map_err(located)?;
-            }
-            for result in contents.results {
-                self.add_result(result.priced_as(place).or(place), written).map_err(located)?;
-            }
-        }
-        paths.dedup();
-        let path = paths.first().cloned().unwrap_or_default();
-        if !parts.is_empty() {
-            self.add_run(label, &parts, paths, written).map_err(|fault| fault.in_file(&path))?;
-        }
-        Ok(())
+    /// Says which revision of the sources a cycle ran on.
+    pub fn set_revision(&mut self, cycle: &str, revision: impl Into<String>) {
+        self.history.revisions.insert(self.history.cycles.intern(cycle), revision.into());
     }
 
-    /// Adds a run that left no coverage.
-    pub fn add_bare(&mut self, label: Label, source: &Path) -> Result<()> {
-        Ok(self.add_result(label, 0).map_err(|fault| fault.in_file(source))?)
+    /// The history.
+    pub fn finish(self) -> Result<History> {
+        Ok(self.finish_counting()?.0)
+    }
+}
+
+/// Refuses what no reader would let through.
+fn check(record: &RunRecord) -> Result<()> {
+    let Some(test) = record.test.as_deref().filter(|test| !test.is_empty()) else {
+        invalid!("a run has no test; give its record one");
+    };
+    if let Some(Cost { amount, .. }) = record.cost.filter(|cost| !(0.0..=Cost::MAX).contains(&cost.amount)) {
+        invalid!("a run of {} costs {amount}; give a number from 0 to {:e}", quoted(test), Cost::MAX);
+    }
+    Ok(())
+}
+
+/// What readers and the store use.
+impl Builder {
+    /// A builder of runs that go into a store.
+    pub(crate) fn keeping_counts(at_least: u16) -> Self {
+        Self { keeps_counts: true, ..Self::new(at_least) }
+    }
+
+    /// What was added so far. Its runs are not yet matched or ordered.
+    pub(crate) fn so_far(&self) -> &History {
+        &self.history
+    }
+
+    /// Keeps only some of the runs so far. Names keep their numbers.
+    pub(crate) fn retain_runs(&mut self, keep: impl FnMut(&Run) -> bool) {
+        self.history.retain_runs(keep);
     }
 
     /// The test and seed of each run with coverage so far.
-    pub fn covering_runs(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.covering.iter().map(|Draft { run, .. }| (&self.history.tests[run.test], run.seed.as_deref()))
+    pub(crate) fn runs_with_coverage(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let runs = self.history.runs.iter().filter(|run| run.coverage.is_some());
+        runs.map(|run| (&self.history.tests[run.test], run.seed.as_deref()))
     }
 
-    /// Takes out the run that a file is part of.
-    pub fn remove(&mut self, file: &PathBuf) {
-        self.covering
-            .retain(|draft| !draft.run.coverage.as_ref().is_some_and(|coverage| coverage.files.contains(file)));
+    /// Adds files that belong together, of which their path or a manifest says `shared`.
+    /// Coverage in them that names no test makes up one run.
+    pub(crate) fn add_files(
+        &mut self,
+        shared: &RunRecord,
+        files: Vec<(PathBuf, Contents)>,
+        written: i64,
+    ) -> Result<()> {
+        let (mut own_record, mut own_parts, mut own_paths) = (shared.clone(), Vec::new(), Vec::new());
+        // The cost of the whole is not the cost of each test in it.
+        let without_cost = RunRecord { cost: None, ..shared.clone() };
+        for (path, contents) in files {
+            let (mapping, origin) = (self.mapping(&contents.points), Origin::new(&path, written));
+            let in_file = |fault: Fault| fault.in_file(&path);
+            for mut part in contents.runs {
+                let record = std::mem::take(&mut part.record).with_cost_allowed_by(shared);
+                if record.test.is_some() {
+                    let parts = [(mapping.clone(), part)];
+                    self.add_parts(record.or(&without_cost), &parts, Vec::new(), origin).map_err(in_file)?;
+                } else {
+                    own_record = own_record.or(&record);
+                    own_parts.push((mapping.clone(), part));
+                    own_paths.push(path.clone());
+                }
+            }
+            for row in contents.rates {
+                self.add_rates(row, &mapping).map_err(in_file)?;
+            }
+            for result in contents.results {
+                self.add_result_from(result.with_cost_allowed_by(shared).or(shared), origin).map_err(in_file)?;
+            }
+        }
+        own_paths.dedup();
+        if let Some(path) = own_paths.first().cloned() {
+            let origin = Origin::new(&path, written);
+            self.add_parts(own_record, &own_parts, own_paths, origin).map_err(|fault| fault.in_file(&path))?;
+        }
+        Ok(())
+    }
+
+    /// Adds a run that left no coverage, and that the file at `path` lists.
+    pub(crate) fn add_listed(&mut self, record: RunRecord, path: &Path, written: i64) -> Result<()> {
+        Ok(self.add_result_from(record, Origin::new(path, written)).map_err(|fault| fault.in_file(path))?)
+    }
+
+    /// Adds a run that has no other parts, and whose coverage is in the history's own numbering already.
+    pub(crate) fn add_whole(
+        &mut self,
+        record: RunRecord,
+        coverage: Option<Coverage>,
+        written: i64,
+    ) -> Result<(), Fault> {
+        let run = self.intern_run(record, Origin { file: 0, written })?;
+        self.history.runs.push(Run { coverage: coverage.map(Box::new), ..run });
+        Ok(())
+    }
+
+    /// Gives a test a cost of its own.
+    pub(crate) fn state_cost(&mut self, test: &str, cost: Cost) -> Result<(), Fault> {
+        self.add_result_from(RunRecord { cost: Some(cost), ..RunRecord::of(test) }, Origin::default())
+    }
+
+    pub(crate) fn add_build(&mut self, declared: PointSet, dialect: Option<&str>) -> BuildId {
+        let (build, builds) = ((Arc::new(declared), dialect.map(str::to_owned)), &mut self.history.builds);
+        *self.build_ids.entry(build).or_insert_with_key(|build| {
+            builds.push(build.clone());
+            BuildId::at(builds.len() - 1)
+        })
+    }
+
+    /// The history, and how much of the input was counted once.
+    pub(crate) fn finish_counting(self) -> Result<(History, Duplicates)> {
+        if !self.history.probabilities.is_empty() && self.runs_with_coverage().next().is_some() {
+            invalid!(
+                "the input mixes runs with a probability table (a table without a `seed` column); \
+                 give one or the other, or add the `seed` column"
+            );
+        }
+        let (mut history, mut duplicates) = self.finish_for_store();
+        duplicates.repeats += merge::mark_repeats(&mut history.runs);
+        Ok((history, duplicates))
+    }
+
+    /// A history in which a run keeps its coverage even if a later one repeats it, as any cycle may be read alone.
+    pub(crate) fn finish_for_store(self) -> (History, Duplicates) {
+        let mut history = self.history;
+        let copies = merge::merge_copies(&mut history.runs);
+        merge::join_results(&mut history.runs);
+        order::set_recency(&mut history.runs, &history.cycles);
+        let repeats = merge::merge_equal_coverage(&mut history.runs);
+        (history, Duplicates { copies, repeats })
+    }
+}
+
+impl Builder {
+    fn intern_point(&mut self, name: &str, kind: &str, goal: u16) -> PointId {
+        let point = self.history.points.intern(name);
+        if point.index() == self.history.kind_of.len() {
+            self.history.kind_of.push(self.history.kinds.intern(kind));
+            self.history.goals.push(goal);
+        }
+        point
+    }
+
+    fn intern_run(&mut self, record: RunRecord, origin: Origin) -> Result<Run, Fault> {
+        let cost = record.cost.map(|cost| cost.in_common(&mut self.history.cost_unit)).transpose()?;
+        Ok(Run {
+            test: self.history.tests.intern(record.test.as_deref().unwrap_or_default()),
+            seed: record.seed.map(Into::into),
+            cycle: record.cycle.map(|cycle| self.history.cycles.intern(&cycle)),
+            time: record.time,
+            cost,
+            status: record.status.unwrap_or_default(),
+            defects: record.defects.map(Into::into),
+            signature: record.signature.map(Into::into),
+            knobs: record.knobs,
+            uid: record.uid,
+            recency: 0,
+            is_repeat: false,
+            coverage: None,
+            has_status: record.status.is_some(),
+            is_listed_again: record.is_listed_again,
+            origin,
+        })
     }
 
     fn mapping(&mut self, list: &Arc<PointList>) -> Rc<Mapping> {
         if let Some(known) = self.mappings.iter().find(|known| Arc::ptr_eq(&known.list, list)) {
             return known.clone();
         }
-        let History { points, kinds, kind_of, .. } = &mut self.history;
-        // The first list's numbering becomes the history's, so its names need no search.
-        let is_first = points.is_empty();
-        if is_first {
-            *points = list.names.clone();
-        }
-        let intern =
-            |(local, name)| {
-                let point = if is_first { local } else { points.intern(name) };
-                if point.index() == kind_of.len() {
-                    let kind = kind_of.last().copied().filter(|_| is_first && list.continues_kind(local));
-                    kind_of.push(kind.unwrap_or_else(|| kinds.intern(list.kind(local))));
-                    self.goals.push(list.goal(local).max(self.at_least));
-                    // FNV-1a.
-                    self.marks.push(str::bytes(name).fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-                        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-                    }));
-                }
-                point
-            };
-        let points = list.names.iter().map(intern).collect();
-        let mapping = Rc::new(Mapping { list: list.clone(), points, build: Default::default() });
-        self.counts.resize(self.goals.len(), 0);
+        let points = if self.history.points.is_empty() {
+            // The first list's numbering becomes the history's, so its names need no search.
+            (self.history.points, self.history.goals) = (list.names.clone(), list.goals.clone());
+            (self.history.kinds, self.history.kind_of) = (list.kinds.clone(), list.kind_of.clone());
+            list.names.ids().collect()
+        } else {
+            list.names.iter().map(|(local, name)| self.intern_point(name, list.kind(local), list.goal(local))).collect()
+        };
+        let mapping = Rc::new(Mapping { list: list.clone(), points, build: OnceCell::new() });
         // A list that nobody else holds cannot come again.
         self.mappings.retain(|known| Arc::strong_count(&known.list) > 1);
         self.mappings.truncate(REMEMBERED_LISTS);
@@ -204,103 +291,97 @@ impl Builder {
         mapping
     }
 
-    fn add_run(
+    /// Adds one run, whose coverage is the sum of its parts.
+    fn add_parts(
         &mut self,
-        label: Label,
-        parts: &[(Rc<Mapping>, Record)],
+        record: RunRecord,
+        parts: &[(Rc<Mapping>, RunHits)],
         files: Vec<PathBuf>,
-        written: i64,
+        origin: Origin,
     ) -> Result<(), Fault> {
         PointList::check_dialects(parts.iter().map(|(mapping, _)| &*mapping.list))?;
-        let mut draft = self.draft(label, written)?;
-        let mut hits = Vec::new();
-        for (mapping, record) in parts {
-            record.hits.iter().for_each(|(local, count)| {
-                let point = mapping.points[local.index()];
-                let total = &mut self.counts[point.index()];
-                if *total == 0 {
-                    hits.push(point);
-                }
-                *total = total.saturating_add(count);
-            });
-        }
-        if self.keeps_counts {
-            draft.counts = Some(Box::new(Hits::from_pairs(
-                hits.iter().map(|&point| (point, self.counts[point.index()])).collect(),
-            )));
-        }
-        hits.retain(|point| {
-            let count = std::mem::take(&mut self.counts[point.index()]);
-            // Only as much of a count as a store keeps, so that a run is still itself after an export.
-            let mark = self.marks[point.index()] ^ u64::from(count.min(MAX_COUNT)) << 48;
-            draft.fingerprint = draft.fingerprint.wrapping_add(mix(mark));
-            count >= self.goals[point.index()]
-        });
-        draft.run.coverage = Some(Box::new(Coverage { hits: hits.into(), build: self.build_of(parts), files }));
-        self.covering.push(draft);
+        let (run, build) = (self.intern_run(record, origin)?, self.build_of(parts));
+        let counts = parts
+            .iter()
+            .flat_map(|(mapping, part)| part.hits.iter().map(|(local, count)| (mapping.points[local.index()], count)));
+        let coverage = self.coverage(counts, build, files);
+        self.history.runs.push(Run { coverage: Some(Box::new(coverage)), ..run });
         Ok(())
     }
 
-    fn build_of(&mut self, parts: &[(Rc<Mapping>, Record)]) -> Option<BuildId> {
+    /// The coverage of a run with these positive counts. Those of one point add up.
+    fn coverage(
+        &mut self,
+        counts: impl Iterator<Item = (PointId, u16)>,
+        build: Option<BuildId>,
+        files: Vec<PathBuf>,
+    ) -> Coverage {
+        let History { points, goals, .. } = &self.history;
+        let unhashed = (self.name_hashes.len()..points.len()).map(|point| &points[PointId::at(point)]);
+        self.name_hashes.extend(unhashed.map(fnv1a));
+        self.counts.resize(points.len(), 0);
+
+        let mut hits = Vec::new();
+        counts.for_each(|(point, count)| {
+            let total = &mut self.counts[point.index()];
+            if *total == 0 {
+                hits.push(point);
+            }
+            *total = total.saturating_add(count);
+        });
+        let totals = || hits.iter().map(|&point| (point, self.counts[point.index()])).collect();
+        let counts = self.keeps_counts.then(|| Box::new(Hits::from_pairs(totals())));
+        let mut fingerprint = 0u64;
+        hits.retain(|point| {
+            let count = std::mem::take(&mut self.counts[point.index()]);
+            // Only as much of a count as a store keeps, so that a run is still itself after an export.
+            let stored_count = u64::from(count.min(MAX_COUNT));
+            fingerprint = fingerprint.wrapping_add(mix(self.name_hashes[point.index()] ^ stored_count << 48));
+            count >= goals[point.index()].max(self.at_least)
+        });
+        Coverage { hits: hits.into(), build, files, fingerprint, counts }
+    }
+
+    /// What the parts of a run declare together, or `None` if one of them lists only its hits.
+    fn build_of(&mut self, parts: &[(Rc<Mapping>, RunHits)]) -> Option<BuildId> {
         let dialect = parts.iter().find_map(|(mapping, _)| mapping.list.dialect);
-        if let [(mapping, Record { listed: Listed::All, .. })] = parts {
+        if let [(mapping, RunHits { declared: Declared::All, .. })] = parts {
             return Some(*mapping.build.get_or_init(|| self.add_build(mapping.points.clone().into(), dialect)));
         }
         let mut declared = Vec::new();
-        for (mapping, record) in parts {
-            match &record.listed {
-                Listed::All => declared.extend(&mapping.points),
-                Listed::Some(listed) => declared.extend(listed.iter().map(|local| mapping.points[local.index()])),
-                Listed::HitsOnly => return None,
+        for (mapping, part) in parts {
+            match &part.declared {
+                Declared::All => declared.extend(&mapping.points),
+                Declared::Some(own) => declared.extend(own.iter().map(|local| mapping.points[local.index()])),
+                Declared::HitsOnly => return None,
             }
         }
         Some(self.add_build(declared.into(), dialect))
     }
 
-    pub fn add_build(&mut self, declared: PointSet, dialect: Option<&str>) -> BuildId {
-        let next = BuildId::at(self.builds.len());
-        *self.builds.entry((declared, dialect.map(str::to_owned))).or_insert(next)
-    }
-
-    fn draft(&mut self, label: Label, written: i64) -> Result<Draft, Fault> {
-        let cost = label.cost.map(|cost| cost.in_common(&mut self.history.cost_unit));
-        let run = Run {
-            test: self.history.tests.intern(label.test.as_deref().unwrap_or_default()),
-            seed: label.seed.map(Into::into),
-            cycle: label.cycle.map(|cycle| self.history.cycles.intern(&cycle)),
-            time: label.time,
-            cost: cost.transpose()?,
-            status: label.status.unwrap_or_default(),
-            defects: label.defects.map(Into::into),
-            recency: 0,
-            is_repeat: false,
-            coverage: None,
-        };
-        Ok(Draft { run, has_status: label.status.is_some(), written, fingerprint: 0, counts: None })
-    }
-
-    fn add_result(&mut self, label: Label, written: i64) -> Result<(), Fault> {
-        let draft = self.draft(label, written)?;
-        if draft.has_status || draft.run.seed.is_some() {
-            self.results.push(draft);
+    fn add_result_from(&mut self, record: RunRecord, origin: Origin) -> Result<(), Fault> {
+        let run = self.intern_run(record, origin)?;
+        if run.has_status || run.seed.is_some() {
+            self.history.runs.push(run);
         } else {
-            self.state_cost(&draft.run);
+            self.take_stated_cost(&run);
         }
         Ok(())
     }
 
-    fn state_cost(&mut self, run: &Run) {
+    fn take_stated_cost(&mut self, run: &Run) {
         self.history.stated_costs.resize(self.history.tests.len(), None);
         let stated = &mut self.history.stated_costs[run.test.index()];
         *stated = run.cost.or(*stated);
     }
 
-    fn add_rates(&mut self, row: RateRow, mapping: &Mapping) -> Result<(), Fault> {
-        let (run, mut rates) = (self.draft(row.label, 0)?.run, row.rates);
-        self.state_cost(&run);
+    fn add_rates(&mut self, RateRow { record, mut rates }: RateRow, mapping: &Mapping) -> Result<(), Fault> {
+        let run = self.intern_run(record, Origin::default())?;
+        self.take_stated_cost(&run);
         rates.columns.iter_mut().for_each(|column| *column = mapping.points[column.index()].index() as u32);
-        self.history.probabilities.resize_with(self.history.tests.len(), Default::default);
-        let row = &mut self.history.probabilities[run.test.index()];
+        let History { tests, points, probabilities, .. } = &mut self.history;
+        probabilities.resize_with(tests.len(), Default::default);
+        let row = &mut probabilities[run.test.index()];
         if row.columns.is_empty() {
             *row = rates;
             return Ok(());
@@ -310,116 +391,20 @@ impl Builder {
             match known.get(&point) {
                 None => row.push(point, rate),
                 Some(&before) if before == rate => {}
-                Some(before) => {
-                    let (test, point) =
-                        (&self.history.tests[run.test], &self.history.points[PointId::at(point.index())]);
-                    return Err(conflicting_rates(test, point, *before, rate).into());
+                Some(&before) => {
+                    let point = &points[PointId::at(point.index())];
+                    return Err(conflicting_rates(&tests[run.test], point, before, rate).into());
                 }
             }
         }
         Ok(())
     }
+}
 
-    /// The history, and the number of repeated runs that were counted once.
-    pub fn finish(self) -> Result<(History, usize)> {
-        if !self.history.probabilities.is_empty() && !self.covering.is_empty() {
-            invalid!(
-                "the input mixes runs with a probability table (a table without a `seed` column); \
-                 give one or the other, or add the `seed` column"
-            );
-        }
-        let (batch, repeats) = self.settle(false);
-        Ok((batch.into_history(), repeats))
-    }
-
-    /// The runs for a store, where each cycle must be whole by itself.
-    pub fn into_batch(self) -> Batch {
-        self.settle(true).0
-    }
-
-    /// The names so far. The runs are not among them yet.
-    pub fn names(&self) -> &History {
-        &self.history
-    }
-
-    /// The points that the last run with coverage hit often enough, and `at_least` times, where counts are kept.
-    pub fn last_covered(&self, at_least: u16) -> Option<Vec<PointId>> {
-        let counts = self.covering.last()?.counts.as_ref()?.iter();
-        let covered = counts.filter(|&(point, count)| count >= self.goals[point.index()].max(at_least));
-        Some(covered.map(|(point, _)| point).collect())
-    }
-
-    /// Lends the runs so far as they are, if there are any, and then forgets them. Names keep their numbers.
-    pub fn hand_over<T>(&mut self, take: impl FnOnce(&Batch) -> T) -> Option<T> {
-        let drafts: Vec<_> = self.covering.drain(..).chain(self.results.drain(..)).collect();
-        if drafts.is_empty() {
-            return None;
-        }
-        self.list_builds();
-        let batch =
-            Batch { history: std::mem::take(&mut self.history), drafts, goals: std::mem::take(&mut self.goals) };
-        let taken = take(&batch);
-        (self.history, self.goals) = (batch.history, batch.goals);
-        Some(taken)
-    }
-
-    /// Gives the history the builds that it lacks.
-    fn list_builds(&mut self) {
-        let listed = self.history.builds.len();
-        let mut builds: Vec<_> = self.builds.iter().filter(|(_, build)| build.index() >= listed).collect();
-        builds.sort_unstable_by_key(|&(_, build)| build);
-        self.history
-            .builds
-            .extend(builds.into_iter().map(|((declared, dialect), _)| (declared.clone().into(), dialect.clone())));
-    }
-
-    fn settle(mut self, by_cycle: bool) -> (Batch, usize) {
-        let mut drafts = with_results(std::mem::take(&mut self.covering), std::mem::take(&mut self.results));
-        self.order_by_age(&mut drafts);
-        let repeats = drop_repeats(&mut drafts, by_cycle);
-        self.list_builds();
-        (Batch { history: self.history, drafts, goals: self.goals }, repeats)
-    }
-
-    /// Dates decide; else numbered cycles; else when the files were written; else input order.
-    fn order_by_age(&self, drafts: &mut [Draft]) {
-        let cycles = &self.history.cycles;
-        let numbered = cycles.iter().all(|(_, name)| name.contains(|c: char| c.is_ascii_digit()));
-        let keys: Vec<_> = cycles.iter().map(|(_, name)| natural_key(if numbered { name } else { "" })).collect();
-        let by_cycle = drafts.iter().all(|draft| draft.run.cycle.is_some())
-            && drafts.iter().any(|draft| draft.run.time.is_none())
-            && numbered;
-        let mut order: Vec<usize> = (0..drafts.len()).collect();
-        order.sort_by_key(|&index| {
-            let Draft { run, written, .. } = &drafts[index];
-            let (time, cycle) = (run.time.map_or(*written, |time| time.saturating_mul(NANOSECONDS)), run.cycle);
-            let cycle = cycle.map(|cycle| &keys[cycle.index()]);
-            (cycle.filter(|_| by_cycle), time, *written, cycle)
-        });
-        for (recency, index) in order.into_iter().enumerate() {
-            drafts[index].run.recency = recency as u32;
-        }
-    }
+fn fnv1a(name: &str) -> u64 {
+    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 pub(crate) fn conflicting_rates(test: &str, point: &str, first: f64, second: f64) -> String {
     format!("test {} has two probabilities for point {}, {first} and {second}; keep one", quoted(test), quoted(point))
-}
-
-impl Draft {
-    /// When it ran, or else when its file was written, in seconds since 1970.
-    pub fn when(&self) -> i64 {
-        self.run.time.unwrap_or(self.written / NANOSECONDS)
-    }
-
-    /// Takes what another record of the same run knows. A failure is never overruled.
-    pub(super) fn learn(&mut self, other: &Run, has_status: bool) {
-        let run = &mut self.run;
-        run.seed = run.seed.take().or_else(|| other.seed.clone());
-        run.defects = run.defects.take().or_else(|| other.defects.clone());
-        (run.cost, run.cycle, run.time) = (run.cost.or(other.cost), run.cycle.or(other.cycle), run.time.or(other.time));
-        if has_status && run.status != Status::Failed {
-            (run.status, self.has_status) = (other.status, true);
-        }
-    }
 }

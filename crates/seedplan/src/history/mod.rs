@@ -1,48 +1,34 @@
-//! Everything that was read: tests, points and runs, with names interned.
+//! Tests, points, cycles and runs, with names interned. A [`Builder`] makes a [`History`] of them.
+//!
+//! Every input, the store and a regression share two rules: `same_run` says when two records are of one run,
+//! and `order` says which cycle is newer.
 
 mod builder;
 pub(crate) mod choice;
-mod design;
-mod matching;
+mod contents;
+mod merge;
+pub(crate) mod order;
 mod record;
 pub mod results;
+pub(crate) mod same_run;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use builder::{Batch, Builder, Draft, conflicting_rates};
-pub use design::CurrentBuild;
-pub(crate) use design::MAX_CUT_ALIKE;
-pub(crate) use record::{Contents, Hits, Label, Listed, PointList, RateRow, Record};
+use foldhash::HashMap;
 
+pub use self::builder::Builder;
+pub(crate) use self::builder::{Duplicates, conflicting_rates};
+pub(crate) use self::contents::{Contents, Declared, Hits, PointList, RateRow, RunHits};
+pub(crate) use self::record::Origin;
+pub use self::record::{Knobs, Location, Point, RunRecord, RunUid, Status};
 use crate::base::cost::median;
 use crate::base::{BuildId, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
 
-/// How a run ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Status {
-    /// It passed, or nothing says otherwise.
-    #[default]
-    Passed,
-    /// It failed, crashed or timed out.
-    Failed,
-    /// It failed, then passed on a retry.
-    Flaky,
-    /// It did not run.
-    Skipped,
-}
+/// Hit counts are compared and stored up to this. A point's own goal is stored even where it is higher.
+pub const MAX_COUNT: u16 = 100;
 
-impl Status {
-    /// Every status.
-    pub const ALL: [Self; 4] = [Self::Passed, Self::Failed, Self::Flaky, Self::Skipped];
-
-    /// Its name in a table or a store.
-    pub fn name(self) -> &'static str {
-        ["passed", "failed", "flaky", "skipped"][self as usize]
-    }
-}
-
-/// One execution of a test.
+/// One execution of a test: a [`RunRecord`] with its names interned, and its coverage.
 #[derive(Clone, Debug)]
 pub struct Run {
     /// The test.
@@ -59,12 +45,23 @@ pub struct Run {
     pub status: Status,
     /// The defects that it found, as they were written.
     pub defects: Option<Box<str>>,
+    /// The message of its failure, without what varies from run to run.
+    pub signature: Option<Box<str>>,
+    /// How its generator was set.
+    pub knobs: Knobs,
+    /// What tells it from every other run, where it was given that.
+    pub uid: Option<RunUid>,
     /// Its place among all runs, from the oldest at 0.
     pub recency: u32,
-    /// Whether a later cycle has the same seed and coverage. That is one sample, so the coverage is left to that run.
+    /// Whether a later run has the same seed and coverage. That is one sample, so the coverage is left to that run.
     pub is_repeat: bool,
     /// What it covered, where that was recorded.
     pub coverage: Option<Box<Coverage>>,
+    /// Whether its input states the status.
+    pub(crate) has_status: bool,
+    /// As in [`RunRecord`].
+    pub(crate) is_listed_again: bool,
+    pub(crate) origin: Origin,
 }
 
 /// What one run covered.
@@ -76,6 +73,10 @@ pub struct Coverage {
     pub build: Option<BuildId>,
     /// The files that hold this run alone. Empty for a row of a table.
     pub files: Vec<PathBuf>,
+    /// A hash of its points' names and hit counts. Stores keep it, so its formula must never change.
+    pub(crate) fingerprint: u64,
+    /// Its hit counts, while it is on its way into a store.
+    pub(crate) counts: Option<Box<Hits>>,
 }
 
 /// One test's probabilities of hitting points or columns: distinct, positive, and in any order.
@@ -110,7 +111,7 @@ impl FromIterator<(u32, f64)> for RateList {
     }
 }
 
-/// Runs with their coverage, or else exact probabilities. Made by [`read`](crate::read::read).
+/// Runs with their coverage, or else exact probabilities. Made by [`read`](crate::read::read) or a [`Builder`].
 #[derive(Clone, Debug, Default)]
 pub struct History {
     tests: Names<TestId>,
@@ -118,6 +119,10 @@ pub struct History {
     kinds: Names<KindId>,
     cycles: Names<CycleId>,
     kind_of: Vec<KindId>,
+    /// By point: the hits that it asks for itself.
+    goals: Vec<u16>,
+    locations: HashMap<PointId, Location>,
+    revisions: HashMap<CycleId, String>,
     /// What each declares, and what wrote it.
     builds: Vec<(Arc<PointSet>, Option<String>)>,
     runs: Vec<Run>,
@@ -152,6 +157,26 @@ impl History {
     /// The kind of a point.
     pub fn kind_of(&self, point: PointId) -> KindId {
         self.kind_of[point.index()]
+    }
+
+    /// The hits that a point asks for itself.
+    pub fn goal_of(&self, point: PointId) -> u16 {
+        self.goals[point.index()]
+    }
+
+    /// Where a point is in the sources, if that was recorded.
+    pub fn location_of(&self, point: PointId) -> Option<&Location> {
+        self.locations.get(&point)
+    }
+
+    /// The revision of the sources that a cycle ran on, if that was recorded.
+    pub fn revision_of(&self, cycle: CycleId) -> Option<&str> {
+        self.revisions.get(&cycle).map(String::as_str)
+    }
+
+    /// The builds: each distinct set of points that runs declare.
+    pub fn builds(&self) -> impl Iterator<Item = BuildId> {
+        (0..self.builds.len()).map(BuildId::at)
     }
 
     /// The points that a build declares.
@@ -207,6 +232,9 @@ impl History {
             kinds: self.kinds.clone(),
             cycles: self.cycles.clone(),
             kind_of: self.kind_of.clone(),
+            goals: self.goals.clone(),
+            locations: self.locations.clone(),
+            revisions: self.revisions.clone(),
             builds: self.builds.clone(),
             runs,
             probabilities: self.probabilities.clone(),

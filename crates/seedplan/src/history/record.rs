@@ -1,117 +1,87 @@
-//! What one file says, in its own numbering of points. Every reader fills these, and the builder joins them.
+//! What an input states of a run or of a point. Files, the store, a regression and a caller all use these.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::hash::BuildHasher;
+use std::num::NonZeroU64;
+use std::path::Path;
 
-use super::{RateList, Status};
-use crate::base::error::Fault;
-use crate::base::{Cost, Id, KindId, Names, PointId, PointSet};
+use foldhash::fast::FixedState;
 
-/// The contents of a file.
-#[derive(Debug, Default)]
-pub(crate) struct Contents {
-    /// Shared between files that list the same points, so that they are looked up once.
-    pub points: Arc<PointList>,
-    pub runs: Vec<Record>,
-    pub rates: Vec<RateRow>,
-    /// Executions without coverage, and costs of tests.
-    pub results: Vec<Label>,
-    /// Whether counts below zero were taken as zero.
-    pub has_negative_counts: bool,
+use crate::base::Cost;
+use crate::base::error::Complaint;
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Status {
+    /// It passed, or nothing says otherwise.
+    #[default]
+    Passed,
+    /// It failed, crashed or timed out.
+    Failed,
+    /// It failed, then passed on a retry.
+    Flaky,
+    /// It did not run.
+    Skipped,
 }
 
-impl Contents {
-    /// Whether it holds coverage that only the file's path can give a test.
-    pub fn needs_a_test(&self) -> bool {
-        self.runs.iter().any(|run| run.label.test.is_none())
-    }
-}
+impl Status {
+    /// Every status.
+    pub const ALL: [Self; 4] = [Self::Passed, Self::Failed, Self::Flaky, Self::Skipped];
 
-/// The points of a file.
-#[derive(Debug, Default)]
-pub(crate) struct PointList {
-    pub names: Names<PointId>,
-    kinds: Names<KindId>,
-    kind_of: Vec<KindId>,
-    /// The hits that each point itself asks for.
-    goals: Vec<u16>,
-    /// What wrote the file, where files from different writers must not be added up.
-    pub dialect: Option<&'static str>,
-}
-
-impl PointList {
-    /// The points of these names, with the kind and goal of each.
-    pub fn new<'a>(names: Names<PointId>, points: impl Iterator<Item = (&'a str, u16)>) -> Self {
-        let (mut kinds, mut last) = (Names::default(), None);
-        let mut id =
-            |kind| last.insert(last.filter(|&(last, _)| last == kind).unwrap_or_else(|| (kind, kinds.intern(kind)))).1;
-        let (kind_of, goals) = points.map(|(kind, goal)| (id(kind), goal)).unzip();
-        Self { names, kinds, kind_of, goals, dialect: None }
+    /// Its name in a table or a store.
+    pub fn name(self) -> &'static str {
+        ["passed", "failed", "flaky", "skipped"][self as usize]
     }
 
-    /// Adds a point that one hit covers, unless it is known.
-    pub fn add(&mut self, name: &str, kind: &str) -> PointId {
-        self.add_with_goal(name, kind, 1)
-    }
-
-    pub fn add_with_goal(&mut self, name: &str, kind: &str, goal: u64) -> PointId {
-        let point = self.names.intern(name);
-        if point.index() == self.kind_of.len() {
-            self.kind_of.push(self.kinds.intern(kind));
-            self.goals.push(Hits::saturated(goal));
-        }
-        point
-    }
-
-    /// Refuses the lists of one run, if they come from writers that must not be added up.
-    pub fn check_dialects<'a>(lists: impl Iterator<Item = &'a Self>) -> Result<(), Fault> {
-        let mut dialects = lists.filter_map(|list| list.dialect);
-        match dialects.next().and_then(|one| Some((one, dialects.find(|&other| other != one)?))) {
-            Some((one, other)) => {
-                Err(format!("this run has files from {one}, and from {other}; remove the stale ones").into())
-            }
-            None => Ok(()),
+    /// The status of a run that two inputs speak of. Trouble that either reports is never overruled.
+    pub(crate) fn updated_by(self, later: Self) -> Self {
+        match (self, later) {
+            (Self::Failed, _) | (_, Self::Failed) => Self::Failed,
+            (Self::Flaky, _) => Self::Flaky,
+            _ => later,
         }
     }
-
-    /// Whether a point is of the kind of the one before it.
-    pub fn continues_kind(&self, point: PointId) -> bool {
-        point.index().checked_sub(1).is_some_and(|before| self.kind_of[before] == self.kind_of[point.index()])
-    }
-
-    pub fn kind(&self, point: PointId) -> &str {
-        &self.kinds[self.kind_of[point.index()]]
-    }
-
-    pub fn goal(&self, point: PointId) -> u16 {
-        self.goals[point.index()]
-    }
-
-    pub fn len(&self) -> usize {
-        self.names.len()
-    }
 }
 
-/// What is known of a run beside its coverage.
+/// The value of each of a generator's knobs, as it was written.
+pub type Knobs = BTreeMap<String, String>;
+
+/// What is known of a run beside its coverage. `None` means not known.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Label {
+pub struct RunRecord {
+    /// The test. A file may leave it to its path, but a history takes no run without one.
     pub test: Option<String>,
+    /// The seed, as it was written.
     pub seed: Option<String>,
+    /// The regression that it was part of.
     pub cycle: Option<String>,
+    /// When it ran, in seconds since 1970.
     pub time: Option<i64>,
+    /// What it cost.
     pub cost: Option<Cost>,
+    /// How it ended.
     pub status: Option<Status>,
+    /// The defects that it found, as in `BUG-12, BUG-31`.
     pub defects: Option<String>,
+    /// The message of its failure, without what varies from run to run.
+    pub signature: Option<String>,
+    /// How its generator was set.
+    pub knobs: Knobs,
+    /// What tells it from every other run.
+    pub uid: Option<RunUid>,
+    /// Whether its report lists the same test earlier, as for another browser. Both runs are of one cycle.
+    pub is_listed_again: bool,
 }
 
-impl Label {
-    /// Drops a cost that its `place` overrules: by one in another unit, or by saying that the run does not count.
-    pub fn priced_as(self, place: &Self) -> Self {
-        let fits = |cost: &Cost| place.cost.is_none_or(|stated| cost.converted(stated.unit).is_some());
-        Self { cost: self.cost.filter(|cost| fits(cost) && place.status != Some(Status::Skipped)), ..self }
+impl RunRecord {
+    /// A run of which only the test is known.
+    pub fn of(test: impl Into<String>) -> Self {
+        Self { test: Some(test.into()), ..Self::default() }
     }
 
-    /// Takes from `other` what this label lacks.
-    pub fn or(self, other: &Self) -> Self {
+    /// Takes from `other` what this record lacks.
+    pub(crate) fn or(self, other: &Self) -> Self {
         Self {
             test: self.test.or_else(|| other.test.clone()),
             seed: self.seed.or_else(|| other.seed.clone()),
@@ -120,75 +90,88 @@ impl Label {
             cost: self.cost.or(other.cost),
             status: self.status.or(other.status),
             defects: self.defects.or_else(|| other.defects.clone()),
+            signature: self.signature.or_else(|| other.signature.clone()),
+            knobs: if self.knobs.is_empty() { other.knobs.clone() } else { self.knobs },
+            uid: self.uid.or(other.uid),
+            is_listed_again: self.is_listed_again || other.is_listed_again,
         }
     }
-}
 
-/// A run's coverage, or a part of it. Without a test it belongs to the run that the file's path names.
-#[derive(Debug)]
-pub(crate) struct Record {
-    pub label: Label,
-    pub hits: Hits,
-    pub listed: Listed,
-}
-
-/// Which points a record speaks of.
-#[derive(Debug)]
-pub(crate) enum Listed {
-    /// Every point of its file.
-    All,
-    /// These.
-    Some(PointSet),
-    /// It lists only what it hit, and so missed everything else.
-    HitsOnly,
-}
-
-/// The points hit, and how often. Memory: at most 6 bytes a hit.
-#[derive(Debug, Default)]
-pub(crate) struct Hits {
-    points: PointSet,
-    counts: Vec<u16>,
-}
-
-impl Hits {
-    /// Counts only have to reach a goal, so they stop at 65,535.
-    #[inline]
-    pub fn saturated(count: u64) -> u16 {
-        count.min(u16::MAX.into()) as u16
-    }
-
-    /// From a count for every point.
-    pub fn from_dense(dense: &[u16]) -> Self {
-        // Hits and misses alternate unpredictably, so every slot is written and only hits advance.
-        let hit = dense.iter().filter(|&&count| count > 0).count();
-        let (mut points, mut counts, mut next) = (vec![PointId::default(); hit + 1], vec![0; hit + 1], 0);
-        for (point, &count) in dense.iter().enumerate() {
-            (points[next], counts[next]) = (PointId::at(point), count);
-            next += usize::from(count > 0);
-        }
-        points.pop();
-        counts.pop();
-        Self { points: points.into(), counts }
-    }
-
-    /// From pairs in any order. A point's counts add up.
-    pub fn from_pairs(mut pairs: Vec<(PointId, u16)>) -> Self {
-        pairs.retain(|&(_, count)| count > 0);
-        pairs.sort_unstable_by_key(|&(point, _)| point);
-        let sum = |same: &[(PointId, u16)]| same.iter().fold(0, |sum: u16, &(_, count)| sum.saturating_add(count));
-        let (points, counts): (Vec<_>, _) =
-            pairs.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, sum(same))).unzip();
-        Self { points: points.into(), counts }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (PointId, u16)> {
-        self.points.iter().zip(self.counts.iter().copied())
+    /// Drops the cost if the run's `manifest` row gives one in another unit, or says that it was skipped.
+    pub(crate) fn with_cost_allowed_by(self, manifest: &Self) -> Self {
+        let has_same_unit = |cost: &Cost| manifest.cost.is_none_or(|stated| cost.converted(stated.unit).is_some());
+        let was_skipped = manifest.status == Some(Status::Skipped);
+        Self { cost: self.cost.filter(|cost| has_same_unit(cost) && !was_skipped), ..self }
     }
 }
 
-/// A test's row of a probability table.
-#[derive(Debug)]
-pub(crate) struct RateRow {
-    pub label: Label,
-    pub rates: RateList,
+/// An id that no other run has, in any store. A regression gives one to each run that it launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RunUid(pub NonZeroU64);
+
+impl RunUid {
+    /// The column of a table, and the property of a JUnit case, that holds it.
+    pub const FIELD: &str = "seedplan_id";
+    /// Keeps a spreadsheet from taking the digits for a number.
+    const PREFIX: &str = "run-";
+}
+
+impl fmt::Display for RunUid {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}{:016x}", Self::PREFIX, self.0)
+    }
+}
+
+impl std::str::FromStr for RunUid {
+    type Err = Complaint;
+
+    fn from_str(text: &str) -> Result<Self, Complaint> {
+        let number = text.strip_prefix(Self::PREFIX).and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        let uid = number.and_then(NonZeroU64::new).map(Self);
+        uid.ok_or("is not an id that seedplan gave a run; restore it, or leave it blank".into())
+    }
+}
+
+/// The file that a run was read from.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Origin {
+    /// A hash of its path. The store and a caller's own runs have 0.
+    pub file: u64,
+    /// When it was written, in nanoseconds since 1970, or 0 where that is not known.
+    pub written: i64,
+}
+
+impl Origin {
+    pub fn new(path: &Path, written: i64) -> Self {
+        Self { file: FixedState::default().hash_one(path.as_os_str()), written }
+    }
+}
+
+/// One thing to cover.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Point {
+    /// Its name, which no other point has.
+    pub name: String,
+    /// Its kind, such as `line` or `toggle`.
+    pub kind: String,
+    /// The hits that one run needs to cover it.
+    pub goal: u16,
+    /// Where it is in the sources.
+    pub location: Option<Location>,
+}
+
+impl Point {
+    /// A point that one hit covers.
+    pub fn new(name: impl Into<String>, kind: impl Into<String>) -> Self {
+        Self { name: name.into(), kind: kind.into(), goal: 1, location: None }
+    }
+}
+
+/// A place in the sources.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The file's path.
+    pub file: String,
+    /// The line, counted from 1.
+    pub line: u32,
 }

@@ -7,20 +7,20 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 
 use super::executor::{End, Executor, Exit, Job, Message, Reporter};
-use super::journal::{Entry, Identity, Journal};
+use super::journal::{Entry, Identity, Journal, run_path};
 use super::local::{self, Local};
 use super::manifest::Manifest;
-use super::points::{News, Points};
+use super::points::{Changes, Points};
 use super::slurm::{self, Slurm};
-use super::stops::Referee;
+use super::stops::StopRules;
 use super::{Event, Farm, FinishedRun, LOG, Outcome, Regression, Stop, Tally};
 use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::base::seeds::FreshSeeds;
 use crate::base::watch::Watch;
 use crate::base::{Cost, CostUnit, Id, Names, PointSet, TestId};
 use crate::evidence::Selection;
-use crate::history::{History, Label, Status};
-use crate::io::read::{RunFiles, RunReader};
+use crate::history::{Builder, History, RunRecord, Status};
+use crate::io::read::{RunFolder, RunReader};
 use crate::io::script::shell_line;
 use crate::io::store::Feed;
 use crate::policy::{Finished, Pilot, Setup};
@@ -45,10 +45,11 @@ pub(super) fn run(
     let unit = history.cost_unit_or(CostUnit::Seconds(1.0));
     // A request that the policy refuses must leave no store or output folder behind, so new ones are made last.
     let resumed = regression.resume.then(|| Journal::open(regression)).transpose()?;
-    let earlier = resumed.as_ref().map_or(&[][..], |(_, _, entries)| entries);
-    let own_seeds = adopt(&mut history, earlier);
+    if let Some((_, identity, earlier)) = &resumed {
+        remove_own_runs(&mut history, identity, earlier);
+    }
     let selection = Selection::new(&history, &regression.filter)?;
-    let request = &request(regression, &history, earlier, unit);
+    let request = &request(regression, &history, resumed.as_ref().map_or(&[], |(_, _, earlier)| earlier), unit);
     for (_, name) in history.tests().iter().filter(|(test, _)| request.max.get(test.index()) != Some(&0)) {
         regression.command.check_name(name)?;
     }
@@ -58,25 +59,21 @@ pub(super) fn run(
     let feed = Feed::open(&regression.store)?;
     let (journal, identity, earlier) = resumed.map_or_else(|| Journal::open(regression), Ok)?;
 
-    let stored = feed.seeds()?;
-    let known = history.runs().iter().filter_map(|run| run.seed.as_deref());
-    let tally = Tally { cost_unit: Some(unit), ..Tally::default() };
-    let mut is_new = vec![true; history.tests().len()];
-    history.runs().iter().for_each(|run| is_new[run.test.index()] = false);
-    is_new.iter_mut().take(history.probabilities().map_or(0, <[_]>::len)).for_each(|is_new| *is_new = false);
+    let (has_history, store_unit) = (tests_with_history(&history), feed.cost_unit()?.unwrap_or(unit));
     let mut dispatcher = Dispatcher {
-        seeds: FreshSeeds::new(identity.seed, known.chain(stored.iter().chain(&own_seeds).map(String::as_str))),
+        seeds: fresh_seeds(&identity, &history, &feed, &earlier)?,
         points: Points::new(&history, &selection, &regression.filter, &request.max)?,
         tests: history.tests().clone(),
         most_runs: request.max.clone(),
         usual_costs: history.costs(),
         launches: vec![0; history.tests().len()],
         in_flight: HashMap::default(),
-        reader: RunReader::new(&regression.tables, regression.at_least),
-        referee: Referee::new(&regression.stops),
-        units: [unit, feed.cost_unit()?.unwrap_or(unit)],
-        manifest: Manifest::new(&journal.state(), &identity.cycle, unit)?,
+        reader: RunReader::new(&regression.tables),
+        unstored: Builder::keeping_counts(regression.at_least),
+        stop_rules: StopRules::new(&regression.stops),
+        manifest: Manifest::new(&journal.state(), store_unit)?,
         journal: Arc::new(journal),
+        tally: Tally { cost_unit: Some(unit), ..Tally::default() },
         last_commit: began,
         stop: None,
         began,
@@ -84,7 +81,8 @@ pub(super) fn run(
         identity,
         pilot,
         feed,
-        tally,
+        unit,
+        store_unit,
         watch,
         listen,
     };
@@ -92,7 +90,7 @@ pub(super) fn run(
     dispatcher.points.count(&mut dispatcher.tally);
     let stop = dispatcher.run(&earlier)?;
     if matches!(stop, Stop::Runs | Stop::Cost | Stop::Deadline | Stop::Coverage | Stop::Plateau) {
-        dispatcher.note_untried(&is_new);
+        dispatcher.note_untried(&has_history);
     }
     if let gone @ 1.. = dispatcher.points.gone(&selection) {
         dispatcher
@@ -101,17 +99,34 @@ pub(super) fn run(
     Ok((stop, dispatcher.tally))
 }
 
-/// Takes a resumed regression's own runs out of the history, since they are replayed. Returns their seeds.
-fn adopt(history: &mut History, earlier: &[Entry]) -> HashSet<String> {
-    let mut seeds = HashSet::default();
-    for entry in earlier {
-        if let Entry::Launched { test, seed } = entry {
-            history.add_test(test);
-            seeds.insert(seed.to_string());
-        }
-    }
-    history.retain_runs(|run| run.seed.as_deref().is_none_or(|seed| !seeds.contains(seed)));
-    seeds
+/// The test and seed of each run that a journal records.
+fn launches(earlier: &[Entry]) -> impl Iterator<Item = (&str, u32)> {
+    earlier
+        .iter()
+        .filter_map(|entry| if let Entry::Launched { test, seed } = entry { Some((&**test, *seed)) } else { None })
+}
+
+/// Takes a resumed regression's own runs out of the history, since they are replayed. Their tests stay.
+fn remove_own_runs(history: &mut History, identity: &Identity, earlier: &[Entry]) {
+    launches(earlier).for_each(|(test, _)| _ = history.add_test(test));
+    let own: HashSet<_> = launches(earlier).map(|(_, seed)| identity.uid(seed)).collect();
+    history.retain_runs(|run| run.uid.is_none_or(|uid| !own.contains(&uid)));
+}
+
+/// Seeds that neither the history, nor the store, nor the regression itself has used.
+fn fresh_seeds(identity: &Identity, history: &History, feed: &Feed, earlier: &[Entry]) -> Result<FreshSeeds> {
+    let mut used = feed.seeds()?;
+    used.extend(launches(earlier).map(|(_, seed)| seed.to_string()));
+    let in_history = history.runs().iter().filter_map(|run| run.seed.as_deref());
+    Ok(FreshSeeds::new(identity.seed, in_history.chain(used.iter().map(String::as_str))))
+}
+
+/// By test: whether it has runs or probabilities.
+fn tests_with_history(history: &History) -> Vec<bool> {
+    let with_rates = history.probabilities().map_or(0, <[_]>::len);
+    let mut has_history: Vec<_> = (0..history.tests().len()).map(|test| test < with_rates).collect();
+    history.runs().iter().for_each(|run| has_history[run.test.index()] = true);
+    has_history
 }
 
 /// The policy's budget. A deadline alone is one too: the time of all slots until then.
@@ -129,8 +144,16 @@ fn request(regression: &Regression, history: &History, earlier: &[Entry], unit: 
     request
 }
 
+/// Time is measured. A cost in another unit, such as clock cycles, only the run's own files can state.
+fn cost_in(unit: CostUnit, end: &End, files: &RunFolder) -> Option<Cost> {
+    match unit {
+        CostUnit::Seconds(_) => Some(Cost::seconds(end.seconds)),
+        CostUnit::Plain => files.stated.cost.filter(|cost| cost.unit == CostUnit::Plain),
+    }
+}
+
 /// A run in flight.
-struct Flight {
+struct Launch {
     test: TestId,
     words: Vec<String>,
 }
@@ -139,7 +162,7 @@ struct Flight {
 #[derive(Clone, Copy, PartialEq)]
 enum Ending {
     Now,
-    /// Before the regression was resumed. The store may know that it passed with coverage.
+    /// Before the regression was resumed. The store may know that it had coverage.
     Earlier {
         has_coverage: bool,
     },
@@ -151,7 +174,7 @@ struct Dispatcher<'a> {
     journal: Arc<Journal>,
     manifest: Manifest,
     pilot: Pilot,
-    referee: Referee,
+    stop_rules: StopRules,
     seeds: FreshSeeds,
     tests: Names<TestId>,
     /// By test.
@@ -161,12 +184,15 @@ struct Dispatcher<'a> {
     /// By test.
     launches: Vec<u64>,
     /// By seed.
-    in_flight: HashMap<u32, Flight>,
+    in_flight: HashMap<u32, Launch>,
     reader: RunReader<'a>,
     points: Points,
     feed: Feed,
+    /// The runs that have ended since the last commit, with the points and builds of all that have ended.
+    unstored: Builder,
     /// The units of cost of the history and of the store.
-    units: [CostUnit; 2],
+    unit: CostUnit,
+    store_unit: CostUnit,
     last_commit: Instant,
     tally: Tally,
     stop: Option<Stop>,
@@ -199,9 +225,9 @@ impl Dispatcher<'_> {
     }
 
     /// A test that has never run, here or in the history, must not pass for one that works.
-    fn note_untried(&mut self, is_new: &[bool]) {
+    fn note_untried(&mut self, has_history: &[bool]) {
         let is_untried =
-            |&test: &TestId| is_new[test.index()] && self.launches[test.index()] == 0 && self.may_run(test);
+            |&test: &TestId| !has_history[test.index()] && self.launches[test.index()] == 0 && self.may_run(test);
         let untried: Vec<_> = self.tests.ids().filter(is_untried).map(|test| self.tests[test].to_owned()).collect();
         if !untried.is_empty() {
             self.tell(Event::NeverRan(untried));
@@ -210,28 +236,23 @@ impl Dispatcher<'_> {
 
     /// Goes through what happened before. The store takes only the runs that it lacks.
     fn replay(&mut self, earlier: &[Entry]) -> Result<()> {
-        let stored = self.feed.runs_of(&self.identity.cycle)?;
+        let with_coverage = self.feed.seeds_with_coverage(&self.identity.cycle)?;
         for entry in earlier {
             match entry {
                 Entry::Launched { test, seed } => {
                     let test = self.tests.intern(test);
                     self.pilot.launch(test);
-                    self.take_off(test, *seed);
+                    self.record_launch(test, *seed);
                 }
-                Entry::Ended(end) => match stored.get(&end.seed.to_string()) {
-                    Some(&has_coverage) => {
-                        // Its files may have changed since, and would then pass for another run's.
-                        self.commit()?;
-                        self.land(end, Ending::Earlier { has_coverage })?;
-                        self.reader.hand_over(|_| ());
-                    }
-                    None => self.land(end, Ending::Earlier { has_coverage: false })?,
-                },
+                Entry::Ended(end) => {
+                    let has_coverage = with_coverage.contains(&end.seed.to_string());
+                    self.record_end(end, Ending::Earlier { has_coverage })?;
+                }
                 Entry::Began(_) | Entry::Array(_) => {}
             }
             self.commit_if_due()?;
         }
-        self.referee.forgive();
+        self.stop_rules.forget_failures();
         self.manifest.publish(self.journal.out())
     }
 
@@ -251,13 +272,13 @@ impl Dispatcher<'_> {
     fn steer(&mut self, executor: &mut dyn Executor, inbox: &Receiver<Message>) -> Result<Stop> {
         let (mut is_cancelled, mut has_news) = (false, true);
         loop {
-            if let Some(stop) = self.emergency().filter(|_| !is_cancelled) {
+            if let Some(stop) = self.reason_to_cancel().filter(|_| !is_cancelled) {
                 is_cancelled = true;
                 self.halt(stop);
                 executor.cancel();
             }
             if self.stop.is_none() && has_news {
-                match self.referee.verdict(&self.tally, self.regression.jobs) {
+                match self.stop_rules.reason_to_stop(&self.tally, self.regression.jobs) {
                     Some(stop) => self.halt(stop),
                     None => self.fill(executor)?,
                 }
@@ -271,7 +292,7 @@ impl Dispatcher<'_> {
             for message in inbox.recv_timeout(TICK).into_iter().chain(inbox.try_iter()) {
                 has_news = true;
                 match message {
-                    Message::Ended(end) => self.land(&end, Ending::Now)?,
+                    Message::Ended(end) => self.record_end(&end, Ending::Now)?,
                     Message::Note(note) => self.tell(Event::Note(note)),
                     Message::Broke(error) => return Err(error),
                     Message::Gone(error) => {
@@ -284,7 +305,7 @@ impl Dispatcher<'_> {
     }
 
     /// A reason to end even the runs in flight.
-    fn emergency(&self) -> Option<Stop> {
+    fn reason_to_cancel(&self) -> Option<Stop> {
         let is_late = self.regression.stops.deadline.is_some_and(|deadline| self.began.elapsed() >= deadline);
         self.watch.should_stop().then_some(Stop::Interrupted).or(is_late.then_some(Stop::Deadline))
     }
@@ -297,7 +318,7 @@ impl Dispatcher<'_> {
     /// Why nothing is in flight, where no rule has said stop.
     fn why_idle(&self) -> Stop {
         let plan::Request { runs, cost, .. } = self.regression.request;
-        if self.referee.suspects_command(&self.tally) {
+        if self.stop_rules.suspects_command(&self.tally) {
             Stop::NothingWorks
         } else if runs.is_some_and(|runs| self.tally.runs >= runs) {
             Stop::Runs
@@ -314,8 +335,8 @@ impl Dispatcher<'_> {
     /// Launches runs until every slot is busy, or none fits the budget.
     fn fill(&mut self, executor: &mut dyn Executor) -> Result<()> {
         let (mut jobs, mut result) = (Vec::new(), Ok(()));
-        while self.in_flight.len() < self.regression.jobs && result.is_ok() && self.emergency().is_none() {
-            if self.referee.suspects_command(&self.tally) {
+        while self.in_flight.len() < self.regression.jobs && result.is_ok() && self.reason_to_cancel().is_none() {
+            if self.stop_rules.suspects_command(&self.tally) {
                 break;
             }
             let Some(test) = self.pilot.choose() else { break };
@@ -330,33 +351,33 @@ impl Dispatcher<'_> {
 
     fn may_run(&self, test: TestId) -> bool {
         let most = self.most_runs.get(test.index());
-        !self.referee.has_given_up(test) && most.is_none_or(|&most| self.launches[test.index()] < most)
+        !self.stop_rules.has_given_up(test) && most.is_none_or(|&most| self.launches[test.index()] < most)
     }
 
     fn prepare(&mut self, test: TestId) -> Result<Job> {
         let Some(seed) = self.seeds.next() else { invalid!("every seed has been used; begin another store") };
         let log = self.journal.launch(&self.tests[test], seed)?.join(LOG);
-        Ok(Job { seed, words: self.take_off(test, seed), log })
+        Ok(Job { seed, words: self.record_launch(test, seed), log })
     }
 
     /// Counts a run as in flight, and returns its command.
-    fn take_off(&mut self, test: TestId, seed: u32) -> Vec<String> {
+    fn record_launch(&mut self, test: TestId, seed: u32) -> Vec<String> {
         let (name, launches) = (&self.tests[test], &mut self.launches[test.index()]);
         let folder = self.journal.folder_of(name, seed);
         let words = self.regression.command.words_in(&folder.to_string_lossy(), name, seed, *launches);
         *launches += 1;
-        self.in_flight.insert(seed, Flight { test, words: words.clone() });
+        self.in_flight.insert(seed, Launch { test, words: words.clone() });
         self.tally.in_flight = self.in_flight.len();
         words
     }
 
-    fn land(&mut self, end: &End, ending: Ending) -> Result<()> {
-        let Some(Flight { test, words }) = self.in_flight.remove(&end.seed) else { return Ok(()) };
+    fn record_end(&mut self, end: &End, ending: Ending) -> Result<()> {
+        let Some(Launch { test, words }) = self.in_flight.remove(&end.seed) else { return Ok(()) };
         self.tally.in_flight = self.in_flight.len();
-        let (name, covered) = (self.tests[test].to_owned(), self.tally.covered);
+        let name = self.tests[test].to_owned();
         let folder = self.journal.folder_of(&name, end.seed);
         let has_verdict = !matches!(end.exit, Exit::Lost(_) | Exit::Cancelled);
-        let files = if has_verdict { self.reader.read(&folder) } else { RunFiles::default() };
+        let files = if has_verdict { self.reader.read(&folder) } else { RunFolder::default() };
         if ending == (Ending::Earlier { has_coverage: true }) && !files.has_coverage() {
             invalid!(
                 Remedy::Resume =>
@@ -365,18 +386,21 @@ impl Dispatcher<'_> {
             );
         }
         let (outcome, is_earlier) = (Outcome::of(&end.exit, &files), ending != Ending::Now);
-        self.manifest.add(&name, end, &outcome, files.cost)?;
-        match outcome.status() {
+        let new_points = match outcome.status() {
             Some(status) => self.learn(test, end, status, files)?,
-            None => self.pilot.abandon(test),
-        }
+            None => {
+                self.pilot.abandon(test);
+                0
+            }
+        };
         self.tally.passed += u64::from(outcome == Outcome::Passed);
         self.tally.failed += u64::from(outcome.is_failure());
         self.tally.lost += u64::from(matches!(outcome, Outcome::Lost(_)));
 
-        let (&End { seed, seconds, .. }, new_points) = (end, self.tally.covered - covered);
-        let (gives_up, command) = (self.referee.observe(test, &outcome, new_points), shell_line(&words));
-        let run = FinishedRun { test: name.clone(), seed, folder, command, outcome, seconds, new_points, is_earlier };
+        let (&End { seed, seconds, .. }, uid) = (end, self.identity.uid(end.seed));
+        let (gives_up, command) = (self.stop_rules.observe(test, &outcome, new_points), shell_line(&words));
+        let run =
+            FinishedRun { test: name.clone(), seed, uid, folder, command, outcome, seconds, new_points, is_earlier };
         self.tell(Event::Finished(run));
         if gives_up {
             self.pilot.retire(test);
@@ -385,47 +409,57 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    /// Gives a run with a verdict to the store, the tally and the policy.
-    fn learn(&mut self, test: TestId, end: &End, status: Status, files: RunFiles) -> Result<()> {
-        // Time is measured. A cost in another unit, such as clock cycles, only the run's own files can state.
-        let [cost, stored_cost] = self.units.map(|unit| {
-            let amount = Cost::seconds(end.seconds).converted(unit).or_else(|| files.cost?.converted(unit))?;
-            Some(Cost { amount, unit })
-        });
-        let label = Label {
-            test: Some(self.tests[test].to_owned()),
+    /// Gives a run with a verdict to the manifest, the store, the tally and the policy. Returns its new points.
+    fn learn(&mut self, test: TestId, end: &End, status: Status, files: RunFolder) -> Result<usize> {
+        let record = self.record_of(test, end, status, &files);
+        let cost = cost_in(self.unit, end, &files).and_then(|cost| cost.converted(self.unit));
+        let counts = self.regression.filter.counts(record.status.unwrap_or(status));
+        self.manifest.add(&run_path(&self.tests[test], end.seed), &record)?;
+        files.add_to(&mut self.unstored, record)?;
+
+        let (hits, new_points) = if counts { self.take_coverage(test)?.unzip() } else { (None, None) };
+        self.pilot.observe(Finished { test, cost, hits: hits.as_ref() });
+        self.tally.runs += 1;
+        self.tally.cost += cost.unwrap_or(self.usual_costs[test.index()]);
+        Ok(new_points.unwrap_or(0))
+    }
+
+    /// What the manifest and the store both keep of a run whose process ended with `status`.
+    fn record_of(&self, test: TestId, end: &End, status: Status, files: &RunFolder) -> RunRecord {
+        RunRecord {
             seed: Some(end.seed.to_string()),
             cycle: Some(self.identity.cycle.clone()),
             time: Some(end.time),
-            cost: stored_cost,
-            status: Some(status),
-            defects: None,
-        };
-        let (is_first, lists_misses) = (self.tally.points == 0, files.lists_misses());
-        let hits = self.reader.keep(files, label)?;
-        let filter = &self.regression.filter;
-        let hits = hits.filter(|_| status == Status::Passed || (status == Status::Failed && filter.include_failed));
-        let reporter = Some(test).filter(|_| lists_misses && hits.is_some());
-        let News { added, reweighed } = self.points.update(self.reader.names(), reporter, filter)?;
+            cost: cost_in(self.store_unit, end, files),
+            status: files.stated.status.filter(|_| status == Status::Passed).or(Some(status)),
+            defects: files.stated.defects.clone(),
+            uid: Some(self.identity.uid(end.seed)),
+            ..RunRecord::of(&self.tests[test])
+        }
+    }
+
+    /// Takes in the coverage of the run that has just ended, if it has any. Returns its hits, and how many are new.
+    fn take_coverage(&mut self, test: TestId) -> Result<Option<(PointSet, usize)>> {
+        let own = self.unstored.so_far();
+        let Some(coverage) = own.runs().last().and_then(|run| run.coverage.as_deref()) else { return Ok(None) };
+        let (is_first, lists_misses) = (self.tally.points == 0, coverage.build.is_some());
+        let Changes { added, reweighed } = self.points.update(own, test, coverage, &self.regression.filter)?;
         if !added.is_empty() || !reweighed.is_empty() {
             self.points.count(&mut self.tally);
             self.pilot.add_points(&added);
             self.pilot.reweigh(&reweighed);
         }
+        let covered_before = self.tally.covered;
+        let hits = self.points.cover(coverage.hits.iter(), &mut self.tally);
         if is_first && !added.is_empty() {
             self.check_first_points(test, lists_misses)?;
         }
-        let hits: Option<PointSet> = hits.map(|hits| self.points.cover(&hits, &mut self.tally));
-        let cost = cost.map(|cost| cost.amount);
-        self.pilot.observe(Finished { test, cost, hits: hits.as_ref() });
-        self.tally.runs += 1;
-        self.tally.cost += cost.unwrap_or(self.usual_costs[test.index()]);
-        Ok(())
+        Ok(Some((hits, self.tally.covered - covered_before)))
     }
 
     /// Without history, these are the first points that the filter and the goal can be checked against.
     fn check_first_points(&mut self, test: TestId, lists_misses: bool) -> Result<()> {
-        if let Err(error) = Selection::new(self.reader.names(), &self.regression.filter) {
+        if let Err(error) = Selection::new(self.unstored.so_far(), &self.regression.filter) {
             self.tell(Event::Note(format!("in the first coverage, {error}")));
         }
         if self.regression.stops.coverage.is_some() && !lists_misses {
@@ -444,11 +478,13 @@ impl Dispatcher<'_> {
     }
 
     fn commit(&mut self) -> Result<()> {
-        if let Some(added) = self.reader.hand_over(|batch| self.feed.add(batch)) {
-            self.last_commit = Instant::now();
-            added?;
+        if self.unstored.so_far().runs().is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let added = self.feed.add(self.unstored.so_far());
+        self.unstored.retain_runs(|_| false);
+        self.last_commit = Instant::now();
+        added
     }
 
     fn tell(&mut self, event: Event) {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Outcome, Stop};
+use crate::history::RunUid;
 
 /// One thing that happened.
 #[derive(Clone, Debug)]
@@ -35,6 +36,8 @@ pub struct FinishedRun {
     pub test: String,
     /// Its seed.
     pub seed: u32,
+    /// What tells it from every other run.
+    pub uid: RunUid,
     /// The folder with its log and files.
     pub folder: PathBuf,
     /// Its command, quoted for a POSIX shell.

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{Read, Write};
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -11,6 +12,8 @@ use super::executor::End;
 use super::manifest::MANIFEST;
 use super::{Farm, Regression};
 use crate::base::error::{Error, Fault, Remedy, Result, invalid};
+use crate::base::kernel::mix;
+use crate::history::RunUid;
 use crate::io::script::shell_line;
 
 /// Hidden, so that the output folder can be read as input, and no test's folder can have this name.
@@ -36,10 +39,17 @@ pub(super) enum Entry {
 pub(super) struct Identity {
     pub cycle: String,
     pub seed: u64,
-    /// Tells its jobs on a farm from all others.
+    /// Tells its runs, and its jobs on a farm, from all others.
     pub mark: u64,
     command: String,
     on_slurm: bool,
+}
+
+impl Identity {
+    /// The id of this regression's run with a seed.
+    pub fn uid(&self, seed: u32) -> RunUid {
+        RunUid(NonZeroU64::new(mix(self.mark ^ u64::from(seed))).unwrap_or(NonZeroU64::MAX))
+    }
 }
 
 pub(super) struct Journal {

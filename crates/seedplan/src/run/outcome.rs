@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use super::executor::Exit;
 use crate::base::error::BadFile;
 use crate::history::Status;
-use crate::io::read::RunFiles;
+use crate::io::read::RunFolder;
 
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,11 +31,11 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub(super) fn of(exit: &Exit, files: &RunFiles) -> Self {
+    pub(super) fn of(exit: &Exit, files: &RunFolder) -> Self {
         match *exit {
-            Exit::Status(0) if files.says_failed => Self::Failed(0),
+            Exit::Status(0) if files.stated.status == Some(Status::Failed) => Self::Failed(0),
             Exit::Status(0) if files.has_coverage() => Self::Passed,
-            Exit::Status(0) => Self::NoCoverage(files.bad.first().cloned()),
+            Exit::Status(0) => Self::NoCoverage(files.bad.clone()),
             // What a shell says of a command that it cannot start, and of one that a signal ended.
             Exit::Status(126 | 127) => Self::NotStarted,
             Exit::Status(status @ 129..160) => Self::Crashed(status - 128),
@@ -66,7 +66,7 @@ impl Outcome {
         matches!(self, Self::Failed(_) | Self::Crashed(_) | Self::TimedOut | Self::NotStarted)
     }
 
-    /// What the store records, for a run that has a verdict.
+    /// Its status, for a run that has a verdict. The results in its folder may make a pass flaky or skipped.
     pub fn status(&self) -> Option<Status> {
         match self {
             Self::Passed | Self::NoCoverage(_) => Some(Status::Passed),

@@ -1,39 +1,32 @@
-//! The points that count in a regression: those that its runs have met, and those that the history still vouches for.
-//!
-//! A build vouches for its points until a test that once had it reports again. If the design is the same, that run has
-//! met them all. If not, the tests that have yet to report may be on another testbench, so a point that they hit stays
-//! until one of them has reported too. The policy then has a reason to run it.
-
-use std::sync::Arc;
+//! The points of a regression under way: which count, and which its runs have covered.
 
 use fixedbitset::FixedBitSet;
 
 use super::Tally;
 use crate::base::error::Result;
-use crate::base::{Id, Names, PointId, PointSet, TestId};
-use crate::evidence::{Filter, Selection};
+use crate::base::{BuildId, CycleId, Id, Names, PointId, PointSet, TestId};
+use crate::evidence::{Filter, LivePoints, Selection, Sighting, TestHits};
 use crate::history::{Coverage, History};
 
 /// The history's points, followed by those that runs have brought.
 pub(super) struct Points {
     names: Names<PointId>,
-    /// By point: its weight while it counts.
+    /// By point: its weight while it is live.
     weights: Vec<f64>,
-    /// By point: the builds that vouch for it, one more while it is `awaited`, and one more once a run has met it.
-    reasons: Vec<u32>,
-    /// The builds that still vouch, each with the tests that ever had it.
-    builds: Vec<(Arc<PointSet>, FixedBitSet)>,
-    /// By test that may run, until it reports: the points that it has hit.
-    once_hit: Vec<PointSet>,
-    /// Those of these points that no test which has reported ever hit.
-    awaited: FixedBitSet,
-    /// By point of the reader, which numbers them as they come.
-    ours: Vec<PointId>,
+    live_points: LivePoints,
+    live: FixedBitSet,
+    /// By test: the points that it hit in the history. A test that may not run has none, as it cannot confirm them.
+    hits_of: Vec<PointSet>,
+    /// One that the history does not have.
+    cycle: CycleId,
+    /// By point and by build of the regression's own runs, which are numbered as they come: ours.
+    our_points: Vec<PointId>,
+    our_builds: Vec<BuildId>,
     covered: FixedBitSet,
 }
 
-/// What a run's files say of the design.
-pub(super) struct News {
+/// How a run has changed the points that count.
+pub(super) struct Changes {
     /// The weights of the points that were not known.
     pub added: Vec<f64>,
     /// Known points that are back, with their weights, or gone, with 0.
@@ -43,55 +36,77 @@ pub(super) struct News {
 impl Points {
     /// `most_runs` is by test.
     pub fn new(history: &History, selection: &Selection, filter: &Filter, most_runs: &[u64]) -> Result<Self> {
-        let (builds, once_hit) = (builds(history, selection), once_hit(history, selection, most_runs));
-        let (mut reasons, mut awaited) = (vec![0; history.points().len()], FixedBitSet::new());
-        once_hit.iter().for_each(|hits| hits.add_to(&mut awaited));
-        awaited.intersect_with(selection.points());
-        awaited.ones().for_each(|point| reasons[point] += 1);
-        builds.iter().flat_map(|(declared, _)| declared.iter()).for_each(|point| reasons[point.index()] += 1);
-        let (names, weights) = (history.points().clone(), filter.weights_in(history)?);
-        let covered = FixedBitSet::with_capacity(weights.len());
-        Ok(Self { names, weights, reasons, builds, once_hit, awaited, ours: Vec::new(), covered })
+        let hits = TestHits::new(history, |run| filter.counts(run.status));
+        let hits_of = |test: TestId| {
+            let mut points = FixedBitSet::with_capacity(history.points().len());
+            if most_runs.get(test.index()) != Some(&0) {
+                hits.add_to(test, &mut points);
+            }
+            points.ones().map(PointId::at).collect()
+        };
+        Ok(Self {
+            names: history.points().clone(),
+            weights: filter.weights_in(history)?,
+            live_points: filter.live_points_in(history),
+            live: selection.points().clone(),
+            hits_of: history.tests().ids().map(hits_of).collect(),
+            cycle: CycleId::at(history.cycles().len()),
+            our_points: Vec::new(),
+            our_builds: Vec::new(),
+            covered: FixedBitSet::with_capacity(history.points().len()),
+        })
     }
 
-    /// Catches up with the points that the reader has `met`, after a run in which a `reporter` listed all of its own.
-    pub fn update(&mut self, met: &History, reporter: Option<TestId>, filter: &Filter) -> Result<News> {
-        let (known, mut reweighed) = (self.weights.len(), Vec::new());
-        if self.ours.len() < met.points().len() {
-            let weights = filter.weights_in(met)?;
-            for (point, name) in met.points().iter().skip(self.ours.len()) {
-                let ours = self.names.intern(name);
-                self.ours.push(ours);
+    /// Takes in what a run of the regression declares. `own` holds the names and builds of that run.
+    pub fn update(&mut self, own: &History, test: TestId, coverage: &Coverage, filter: &Filter) -> Result<Changes> {
+        let known = self.names.len();
+        self.catch_up_with(own, filter)?;
+        let build = coverage.build.map(|build| self.our_builds[build.index()]);
+        let mut live = self.live.clone();
+        if self.live_points.observe(Sighting { test, cycle: Some(self.cycle), build, was_launched: true }) {
+            let add_hits = |test: TestId, points: &mut _| self.hits_of[test.index()].add_to(points);
+            live = self.live_points.design(self.names.len(), add_hits).points;
+        } else {
+            self.live_points.add_declared(build, &mut live);
+        }
+        let mut changed = std::mem::replace(&mut self.live, live);
+        changed.symmetric_difference_with(&self.live);
+        let reweighed = changed.ones().filter(|&point| point < known && self.weights[point] > 0.0);
+        Ok(Changes {
+            added: (known..self.names.len()).map(|point| self.weight(point)).collect(),
+            reweighed: reweighed.map(|point| (PointId::at(point), self.weight(point))).collect(),
+        })
+    }
+
+    /// Numbers the points and builds that `own` has gained.
+    fn catch_up_with(&mut self, own: &History, filter: &Filter) -> Result<()> {
+        if self.our_points.len() < own.points().len() {
+            let weights = filter.weights_in(own)?;
+            for (point, name) in own.points().iter().skip(self.our_points.len()) {
+                self.our_points.push(self.names.intern(name));
                 self.weights.resize(self.names.len(), weights[point.index()]);
-                self.reasons.resize(self.names.len(), 0);
-                self.reasons[ours.index()] += 1;
-                if ours.index() < known && self.reasons[ours.index()] == 1 {
-                    reweighed.push((ours, self.weights[ours.index()]));
-                }
             }
-            self.covered.grow(self.weights.len());
+            self.live.grow(self.names.len());
+            self.covered.grow(self.names.len());
         }
-        if let Some(test) = reporter.map(Id::index) {
-            let left: Vec<_> = self.builds.extract_if(.., |(_, tests)| tests.contains(test)).collect();
-            let hits = std::mem::take(&mut self.once_hit[test]);
-            let witnessed = hits.iter().filter(|point| self.awaited.contains(point.index())).collect::<Vec<_>>();
-            witnessed.iter().for_each(|point| self.awaited.remove(point.index()));
-            for point in left.iter().flat_map(|(declared, _)| declared.iter()).chain(witnessed) {
-                self.reasons[point.index()] -= 1;
-                reweighed.extend((self.reasons[point.index()] == 0).then_some((point, 0.0)));
-            }
+        for build in own.builds().skip(self.our_builds.len()) {
+            let declared = own.declared_by(build).iter().map(|point| self.our_points[point.index()]).collect();
+            self.our_builds.push(self.live_points.build_of(declared));
         }
-        Ok(News { added: self.weights[known..].to_vec(), reweighed })
+        Ok(())
     }
 
-    /// Marks the reader's points as covered, and returns them in our numbering.
-    pub fn cover(&mut self, hits: &[PointId], tally: &mut Tally) -> PointSet {
-        let hits: Vec<_> = hits.iter().map(|point| self.ours[point.index()]).collect();
-        for point in &hits {
-            let weight = self.weights[point.index()];
-            if !self.covered.put(point.index()) && weight > 0.0 {
+    fn weight(&self, point: usize) -> f64 {
+        if self.live.contains(point) { self.weights[point] } else { 0.0 }
+    }
+
+    /// Marks the points that a run of the regression hit as covered, and returns them in our numbering.
+    pub fn cover(&mut self, hits: impl Iterator<Item = PointId>, tally: &mut Tally) -> PointSet {
+        let hits: Vec<_> = hits.map(|point| self.our_points[point.index()]).collect();
+        for point in hits.iter().map(|point| point.index()) {
+            if !self.covered.put(point) && self.weight(point) > 0.0 {
                 tally.covered += 1;
-                tally.covered_weight += weight;
+                tally.covered_weight += self.weights[point];
             }
         }
         hits.into()
@@ -99,35 +114,18 @@ impl Points {
 
     /// Gives the tally the points that count now.
     pub fn count(&self, tally: &mut Tally) {
-        let counting =
-            self.weights.iter().zip(&self.reasons).filter(|&(&weight, &reasons)| weight > 0.0 && reasons > 0);
-        (tally.points, tally.weight) = counting.fold((0, 0.0), |(points, sum), (weight, _)| (points + 1, sum + weight));
+        (tally.points, tally.weight) = self.total(&self.live);
+        (tally.covered, tally.covered_weight) = self.total(&self.covered);
+    }
+
+    /// How many of some points count, and their weight.
+    fn total(&self, points: &FixedBitSet) -> (usize, f64) {
+        let weights = points.ones().map(|point| self.weight(point)).filter(|&weight| weight > 0.0);
+        weights.fold((0, 0.0), |(count, sum), weight| (count + 1, sum + weight))
     }
 
     /// How many of the points that counted at the start are gone.
     pub fn gone(&self, at_start: &Selection) -> usize {
-        at_start.points().ones().filter(|&point| self.reasons[point] == 0).count()
+        at_start.points().difference_count(&self.live)
     }
-}
-
-/// The current builds, each with the tests that ever had it. A history without any is one build that all tests had.
-fn builds(history: &History, selection: &Selection) -> Vec<(Arc<PointSet>, FixedBitSet)> {
-    if selection.builds().is_empty() {
-        return vec![(Arc::new(history.points().ids().collect()), (0..history.tests().len()).collect())];
-    }
-    let tests_of = |build| history.runs().iter().filter(|run| run.is_of(build)).map(|run| run.test.index()).collect();
-    selection.builds().iter().map(|current| (history.shared_build(current.build), tests_of(current.build))).collect()
-}
-
-/// By test that may run: the points that it has hit, or has a probability for.
-fn once_hit(history: &History, selection: &Selection, most_runs: &[u64]) -> Vec<PointSet> {
-    let mut hits = vec![Vec::new(); history.tests().len()];
-    history.runs().iter().for_each(|run| hits[run.test.index()].extend(selection.coverage_of(run)));
-    let union = |(test, runs): (usize, Vec<&Coverage>)| {
-        let rates = history.probabilities().and_then(|table| table.get(test));
-        let mut union: FixedBitSet = rates.iter().flat_map(|rates| &rates.columns).map(|point| point.index()).collect();
-        runs.iter().for_each(|run| run.hits.add_to(&mut union));
-        union.ones().filter(|_| most_runs.get(test) != Some(&0)).map(PointId::at).collect()
-    };
-    hits.into_iter().enumerate().map(union).collect()
 }

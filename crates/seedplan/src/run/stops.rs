@@ -72,13 +72,15 @@ impl Stop {
 
 /// Follows the outcomes, and applies the [`Stops`] to them.
 #[derive(Default)]
-pub(super) struct Referee {
+pub(super) struct StopRules {
     stops: Stops,
     /// By test: its runs so far, or `None` once one has passed with coverage.
-    fruitless: HashMap<TestId, Option<u64>>,
+    runs_without_success: HashMap<TestId, Option<u64>>,
     given_up: HashSet<TestId>,
-    /// The tests that have run since the last new point, with the one that found it, and their further runs.
-    plateau: (HashSet<TestId>, u64),
+    /// The tests that have run since the last new point, with the one that found it.
+    plateau_tests: HashSet<TestId>,
+    /// Their runs since then, beside the first of each.
+    plateau_runs: u64,
     /// Since the regression began, or was resumed.
     verdicts: usize,
     lost_in_a_row: usize,
@@ -86,7 +88,7 @@ pub(super) struct Referee {
     has_unstarted: bool,
 }
 
-impl Referee {
+impl StopRules {
     pub fn new(stops: &Stops) -> Self {
         Self { stops: stops.clone(), ..Self::default() }
     }
@@ -101,13 +103,13 @@ impl Referee {
         self.has_failure |= outcome.is_failure();
         self.has_unstarted |= *outcome == Outcome::NotStarted;
         if new_points > 0 {
-            self.plateau = Default::default();
+            (self.plateau_tests, self.plateau_runs) = Default::default();
         }
         // Many dull tests in a row, as in the trials, say nothing of the others.
-        self.plateau.1 += u64::from(!self.plateau.0.insert(test));
-        let fruitless = self.fruitless.entry(test).or_insert(Some(0));
-        *fruitless = fruitless.filter(|_| *outcome != Outcome::Passed).map(|runs| runs + 1);
-        let gives_up = fruitless.is_some() && *fruitless == self.stops.give_up;
+        self.plateau_runs += u64::from(!self.plateau_tests.insert(test));
+        let runs = self.runs_without_success.entry(test).or_insert(Some(0));
+        *runs = runs.filter(|_| *outcome != Outcome::Passed).map(|runs| runs + 1);
+        let gives_up = runs.is_some() && *runs == self.stops.give_up;
         gives_up && self.given_up.insert(test)
     }
 
@@ -116,15 +118,15 @@ impl Referee {
     }
 
     /// A user who resumes has seen the trouble so far, and wants to go on.
-    pub fn forgive(&mut self) {
+    pub fn forget_failures(&mut self) {
         (self.verdicts, self.lost_in_a_row, self.has_failure, self.has_unstarted) = (0, 0, false, false);
     }
 
-    pub fn verdict(&self, tally: &Tally, jobs: usize) -> Option<Stop> {
+    pub fn reason_to_stop(&self, tally: &Tally, jobs: usize) -> Option<Stop> {
         let reasons = [
             (self.stops.first_failure && self.has_failure, Stop::Failure),
             (tally.points > 0 && self.stops.coverage.is_some_and(|goal| tally.coverage() >= goal), Stop::Coverage),
-            (self.stops.plateau.is_some_and(|runs| self.plateau.1 >= runs), Stop::Plateau),
+            (self.stops.plateau.is_some_and(|runs| self.plateau_runs >= runs), Stop::Plateau),
             (self.lost_in_a_row >= LOST_WAVES * jobs + 10, Stop::FarmLosesRuns),
         ];
         reasons.into_iter().find_map(|(holds, stop)| holds.then_some(stop))
@@ -132,7 +134,7 @@ impl Referee {
 
     /// Whether the command looks wrong. Bad runs end first, so a run in flight may yet prove it right.
     pub fn suspects_command(&self, tally: &Tally) -> bool {
-        let is_widespread = self.fruitless.len() >= SUSPECT_TESTS && self.verdicts >= 2 * SUSPECT_TESTS;
+        let is_widespread = self.runs_without_success.len() >= SUSPECT_TESTS && self.verdicts >= 2 * SUSPECT_TESTS;
         self.stops.give_up.is_some() && tally.passed == 0 && (self.has_unstarted || is_widespread)
     }
 }

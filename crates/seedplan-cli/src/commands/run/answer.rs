@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::ExitCode;
 
+use seedplan::history::RunUid;
 use seedplan::run::{Event, FinishedRun, LOG, Outcome, Regression, Stop, Tally};
 use serde::Serialize;
 
@@ -124,6 +125,8 @@ pub struct RunRow {
     new_points: usize,
     pub command: String,
     pub log: String,
+    #[serde(skip)]
+    pub uid: RunUid,
 }
 
 fn outcome_name<S: serde::Serializer>(outcome: &Outcome, serializer: S) -> Result<S::Ok, S::Error> {
@@ -131,11 +134,11 @@ fn outcome_name<S: serde::Serializer>(outcome: &Outcome, serializer: S) -> Resul
 }
 
 impl From<FinishedRun> for RunRow {
-    fn from(FinishedRun { test, seed, folder, command, outcome, seconds, new_points, .. }: FinishedRun) -> Self {
+    fn from(FinishedRun { test, seed, uid, folder, command, outcome, seconds, new_points, .. }: FinishedRun) -> Self {
         let remedy = if let Outcome::NoCoverage(Some(file)) = &outcome { file.remedy } else { None };
         let detail = remedies::with_flag(&outcome, remedy);
         let (seed, log) = (seed.to_string(), folder.join(LOG).display().to_string());
-        Self { test, seed, outcome, detail, seconds, new_points, command, log }
+        Self { test, seed, uid, outcome, detail, seconds, new_points, command, log }
     }
 }
 

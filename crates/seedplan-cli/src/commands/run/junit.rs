@@ -1,6 +1,7 @@
 //! A regression's results as JUnit XML, with a case for each run.
 
 use quick_xml::escape::escape;
+use seedplan::history::RunUid;
 use seedplan::run::Outcome;
 
 use super::answer::{Regressed, RunRow};
@@ -33,12 +34,13 @@ fn tag_of(run: &RunRow) -> Option<&'static str> {
 }
 
 fn case(run: &RunRow) -> String {
-    let RunRow { seed, seconds, .. } = run;
+    let (RunRow { seed, seconds, uid, .. }, uid_field) = (run, RunUid::FIELD);
     let [test, detail, command, log] = [&run.test, &run.detail, &run.command, &run.log].map(|text| xml(text));
     let verdict = tag_of(run).map(|tag| format!("      <{tag} message=\"{detail}\">{command}\nlog: {log}</{tag}>\n"));
     format!(
         "    <testcase classname=\"{test}\" name=\"seed {seed}\" time=\"{seconds:.3}\">\n      \
-         <properties><property name=\"seed\" value=\"{seed}\"/></properties>\n{}    </testcase>\n",
+         <properties><property name=\"seed\" value=\"{seed}\"/>\
+         <property name=\"{uid_field}\" value=\"{uid}\"/></properties>\n{}    </testcase>\n",
         verdict.unwrap_or_default()
     )
 }

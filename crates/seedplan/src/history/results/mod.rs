@@ -35,7 +35,18 @@ pub struct Execution {
     defects: u32,
     /// Which file it came from.
     source: u16,
-    has_seed: bool,
+    recurrence: Recurrence,
+}
+
+/// What it means if an execution's test has run before, where cycles have to be inferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Recurrence {
+    /// Another cycle has begun, unless this is a retry.
+    Unseeded,
+    /// Nothing, as a cycle has many seeds of a test.
+    Seeded,
+    /// Nothing, as one report lists both.
+    ListedAgain,
 }
 
 impl Execution {

@@ -4,7 +4,7 @@ use super::listing::{Kind, Listing, Lists, Repeats};
 use super::source::Source;
 use super::text::{self, TRUNCATED, is_digits, malformed, split};
 use crate::base::error::Fault;
-use crate::history::{Contents, Label};
+use crate::history::{Contents, RunRecord};
 
 /// Edges are padded with zeros to this width.
 const EDGE_DIGITS: usize = 6;
@@ -26,5 +26,5 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
         listing.add(Kind::Edge, &[edge], count);
         Ok(())
     })?;
-    if is_whole { listing.finish(Label::default(), Repeats::AddUp, lists) } else { Err(TRUNCATED.into()) }
+    if is_whole { listing.finish(RunRecord::default(), Repeats::AddUp, lists) } else { Err(TRUNCATED.into()) }
 }

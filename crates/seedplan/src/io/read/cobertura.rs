@@ -5,7 +5,7 @@ use super::source::Source;
 use super::text::{contains, is_digits, malformed};
 use super::xml::{self, Node};
 use crate::base::error::Fault;
-use crate::history::{Contents, Label};
+use crate::history::{Contents, RunRecord};
 
 pub(super) fn recognises(head: &[u8]) -> bool {
     // Clover has the same root.
@@ -36,7 +36,7 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
         Ok(())
     })?;
     // A line stands under its method, its class or both, and under every class of its file that shares it.
-    listing.finish(Label::default(), Repeats::Overlap, lists)
+    listing.finish(RunRecord::default(), Repeats::Overlap, lists)
 }
 
 /// The two numbers in `50% (1/2)`.

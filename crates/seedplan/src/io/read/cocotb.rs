@@ -7,7 +7,7 @@ use super::source::Source;
 use super::text::{TRUNCATED, contains, malformed};
 use super::xml::{self, Node};
 use crate::base::error::Fault;
-use crate::history::{Contents, Label};
+use crate::history::{Contents, RunRecord};
 
 /// A cover point, cross or check, or else a group of them, which has no bins.
 #[derive(Default)]
@@ -67,7 +67,7 @@ pub(super) fn read_xml(source: Source, lists: &Lists) -> Result<Contents, Fault>
         item.start(&mut listing)
     })?;
     item.end(&mut listing);
-    listing.finish(Label::default(), Repeats::AddUp, lists)
+    listing.finish(RunRecord::default(), Repeats::AddUp, lists)
 }
 
 pub(super) fn recognises_yaml(head: &[u8]) -> bool {
@@ -126,7 +126,7 @@ pub(super) fn read_yaml(source: Source, lists: &Lists) -> Result<Contents, Fault
     if inner < outer || !text.ends_with('\n') {
         return Err(TRUNCATED.into());
     }
-    listing.finish(Label::default(), Repeats::AddUp, lists)
+    listing.finish(RunRecord::default(), Repeats::AddUp, lists)
 }
 
 fn as_python_prints(scalar: &str, style: ScalarStyle) -> &str {

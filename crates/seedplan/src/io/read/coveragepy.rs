@@ -15,7 +15,7 @@ use crate::base::error::Fault;
 use crate::base::limits::{self, IMPLIED_POINTS};
 use crate::base::sparse::Rows;
 use crate::base::{Id, Names, PointId, PointSet};
-use crate::history::{Contents, Hits, Label, Listed, PointList, Record};
+use crate::history::{Contents, Declared, Hits, PointList, RunHits, RunRecord};
 
 /// The schema of every release since 5.0.
 const SCHEMA: i64 = 7;
@@ -124,7 +124,7 @@ fn contents(database: &Connection) -> Result<Contents, String> {
         hits.dedup();
         let test = Some(tests[test as u32].to_owned()).filter(|test| !test.is_empty());
         let hits = Hits::from_pairs(hits.into_iter().map(|point| (point, 1)).collect());
-        Record { label: Label { test, ..Label::default() }, hits, listed: Listed::HitsOnly }
+        RunHits { record: RunRecord { test, ..RunRecord::default() }, hits, declared: Declared::HitsOnly }
     };
     let runs = taken.into_par_iter().enumerate().filter(|(_, taken)| !taken.is_empty()).map(record).collect();
     Ok(Contents { points: Arc::new(steps.points), runs, ..Contents::default() })

@@ -1,42 +1,47 @@
 //! Finds the files of the input, and groups those of one run.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use foldhash::{HashMap, HashSet};
 use walkdir::WalkDir;
 
-use super::parsed::{Holds, ManifestRow};
+use super::parsed::{Holds, Manifest, ManifestRow};
 use super::{Layout, table, vendor};
 use crate::base::error::{BadFile, Fault, quoted};
 use crate::base::names::natural_key;
-use crate::history::{Label, Status};
+use crate::history::{RunRecord, Status};
 
 /// Files that are read together: those of one run, or one that stands alone.
 #[derive(Debug)]
 pub(super) struct Job {
-    pub label: Label,
+    pub record: RunRecord,
     pub files: Vec<PathBuf>,
     /// Whether the user named these very files, so that one which is not understood is an error.
     pub named: bool,
     /// Which input it came from.
     pub input: usize,
     pub placed: Placed,
+    /// The manifest that lists it.
+    pub manifest: Option<Arc<Path>>,
 }
 
-/// How sure it is that a job's label names one run.
+/// How sure it is that a job's record names one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Placed {
     /// A pattern or a manifest says so.
     AsStated,
     /// Its folder is named like a seed.
     BySeed,
-    /// The label is only a path, or nothing.
+    /// The record is only a path, or nothing.
     Loosely,
 }
 
 impl Placed {
-    fn of(label: &Label, layout: Option<&Layout>) -> Self {
-        match (layout, &label.test, &label.seed) {
+    fn of(record: &RunRecord, layout: Option<&Layout>) -> Self {
+        match (layout, &record.test, &record.seed) {
             (Some(_), Some(_), _) => Self::AsStated,
             (None, _, Some(seed)) if is_like_seed(seed) => Self::BySeed,
             _ => Self::Loosely,
@@ -58,6 +63,8 @@ pub(super) struct Found {
     pub runs: Vec<Job>,
     /// Other files in the folders: logs, or coverage in another layout.
     pub strays: Vec<Stray>,
+    /// The folders of runs that their regression's manifest does not list.
+    pub unlisted: BTreeSet<PathBuf>,
     pub bad: Vec<BadFile>,
 }
 
@@ -91,12 +98,12 @@ impl Stray {
 impl Job {
     /// Whether a manifest says that the run failed or was skipped, so that it may have left no coverage, or half a file.
     pub fn went_wrong(&self) -> bool {
-        matches!(self.label.status, Some(Status::Failed | Status::Skipped))
+        matches!(self.record.status, Some(Status::Failed | Status::Skipped))
     }
 
     fn loose(path: PathBuf, test: Option<String>, input: usize) -> Self {
-        let label = Label { test, ..Label::default() };
-        Self { label, files: vec![path], named: false, input, placed: Placed::Loosely }
+        let record = RunRecord { test, ..RunRecord::default() };
+        Self { record, files: vec![path], named: false, input, placed: Placed::Loosely, manifest: None }
     }
 }
 
@@ -114,11 +121,18 @@ impl Found {
                 found.add_folder(path, layout, input);
                 continue;
             }
-            let (label, run, placed) = label_of_named(path, layout);
+            let (record, run, placed) = record_of_named(path, layout);
             let index = *named_runs.entry(run).or_insert(found.alone.len());
             if index == found.alone.len() {
                 // Files named one by one are one input, as a shell's wildcard gives them.
-                found.alone.push(Job { label, files: Vec::new(), named: true, input: inputs.len(), placed });
+                found.alone.push(Job {
+                    record,
+                    files: Vec::new(),
+                    named: true,
+                    input: inputs.len(),
+                    placed,
+                    manifest: None,
+                });
             }
             found.alone[index].files.push(path.clone());
         }
@@ -129,11 +143,14 @@ impl Found {
         let (pattern, mut runs) = (layout.cloned().unwrap_or_default(), HashMap::default());
         for path in files_in(folder, &mut self.bad) {
             let parts = parts_of(path.strip_prefix(folder).unwrap_or(&path));
-            let Some((label, run)) = pattern.place(&parts.join("/")).map(|(label, run)| (label, run.to_owned())) else {
+            let Some((record, run)) = pattern.place(&parts.join("/")).map(|(record, run)| (record, run.to_owned()))
+            else {
                 let cycle = table::is_named_like(&path).then(|| pattern.cycle_of(&parts.join("/"))).flatten();
                 if cycle.is_some() || table::is_named_like(&path) && is_near_top(&parts, layout) {
-                    self.alone
-                        .push(Job { label: Label { cycle, ..Label::default() }, ..Job::loose(path, None, input) });
+                    self.alone.push(Job {
+                        record: RunRecord { cycle, ..RunRecord::default() },
+                        ..Job::loose(path, None, input)
+                    });
                 } else {
                     self.strays.push(Stray { path, parts, input });
                 }
@@ -141,8 +158,8 @@ impl Found {
             };
             let index = *runs.entry(run).or_insert(self.runs.len());
             if index == self.runs.len() {
-                let placed = Placed::of(&label, layout);
-                self.runs.push(Job { label, files: Vec::new(), named: false, input, placed });
+                let placed = Placed::of(&record, layout);
+                self.runs.push(Job { record, files: Vec::new(), named: false, input, placed, manifest: None });
             }
             self.runs[index].files.push(path);
         }
@@ -150,14 +167,20 @@ impl Found {
 
     /// Puts a manifest's runs in the place of whatever the layout made of their files.
     /// Returns the runs that left no file because they failed or were skipped.
-    pub fn add_manifest(&mut self, manifest: &Path, rows: Vec<ManifestRow>, input: usize) -> Vec<Label> {
+    pub fn add_manifest(
+        &mut self,
+        manifest: &Path,
+        Manifest { rows, is_complete }: Manifest,
+        input: usize,
+    ) -> Vec<RunRecord> {
+        let manifest = &Arc::<Path>::from(manifest);
         let (mut jobs, mut bare) = (Vec::<Job>::new(), Vec::new());
         let (mut runs, mut claimed) = (HashMap::default(), HashSet::default());
-        for ManifestRow { line, path, label } in rows {
+        for ManifestRow { line, path, record } in rows {
             let full = manifest.with_file_name("").join(&path);
             if path.is_empty() || !full.exists() {
-                if matches!(label.status, Some(Status::Failed | Status::Skipped)) {
-                    bare.push(label);
+                if matches!(record.status, Some(Status::Failed | Status::Skipped)) {
+                    bare.push(record);
                 } else {
                     let problem =
                         format!("{} does not exist; give paths from the manifest's own folder", quoted(&path));
@@ -175,20 +198,42 @@ impl Found {
             let mut files = if named { vec![full] } else { files_in(&full, &mut self.bad) };
             files.retain(|file| claimed.insert(identity(file)));
             let index = *runs
-                .entry((label.test.clone(), label.seed.clone(), label.cycle.clone(), folder))
+                .entry((record.test.clone(), record.seed.clone(), record.cycle.clone(), folder))
                 .or_insert(jobs.len());
             match jobs.get_mut(index) {
                 Some(job) => {
-                    job.label = label.or(&job.label);
+                    job.record = record.or(&job.record);
                     job.files.extend(files);
                 }
-                None => jobs.push(Job { label, files, named, input, placed: Placed::AsStated }),
+                None => jobs.push(Job {
+                    record,
+                    files,
+                    named,
+                    input,
+                    placed: Placed::AsStated,
+                    manifest: Some(manifest.clone()),
+                }),
             }
         }
         self.runs.iter_mut().for_each(|job| job.files.retain(|file| !claimed.contains(&identity(file))));
         self.strays.retain(|stray| !claimed.contains(&identity(&stray.path)));
+        if is_complete {
+            self.drop_unlisted(&manifest.with_file_name(""), input);
+        }
         self.runs.extend(jobs);
         bare
+    }
+
+    /// Drops what is left in a regression's output folder, such as the files of runs that were killed.
+    fn drop_unlisted(&mut self, folder: &Path, input: usize) {
+        let jobs = self.runs.iter_mut().filter(|job| job.input == input);
+        let of_jobs = jobs.flat_map(|job| job.files.extract_if(.., |file| file.starts_with(folder)));
+        let strays = self.strays.extract_if(.., |stray| stray.input == input && stray.path.starts_with(folder));
+        for file in of_jobs.chain(strays.map(|stray| stray.path)) {
+            if let [test, seed, _, ..] = &parts_of(file.strip_prefix(folder).unwrap_or(&file))[..] {
+                self.unlisted.insert(folder.join(test).join(seed));
+            }
+        }
     }
 
     /// The first vendor's database in the folders, with the way to export it.
@@ -247,24 +292,30 @@ pub(super) fn files_in(folder: &Path, bad: &mut Vec<BadFile>) -> Vec<PathBuf> {
 }
 
 /// The run of a file that was named by itself, and a key that the other files of that run share.
-fn label_of_named(path: &Path, layout: Option<&Layout>) -> (Label, String, Placed) {
+fn record_of_named(path: &Path, layout: Option<&Layout>) -> (RunRecord, String, Placed) {
     let parts = parts_of(path);
     let placed = match (layout, &parts[..]) {
         (Some(layout), _) => (0..parts.len()).rev().find_map(|skipped| {
             let tail = parts[skipped..].join("/");
-            layout.place(&tail).map(|(label, run)| (label, format!("{}/{run}", parts[..skipped].join("/"))))
+            layout.place(&tail).map(|(record, run)| (record, format!("{}/{run}", parts[..skipped].join("/"))))
         }),
         // Without a pattern, only a folder that is named like a seed shows that the default layout is meant.
         (None, [.., test, seed, _]) if is_like_seed(seed) => {
-            let label = Label { test: Some(test.clone()), seed: Some(seed.clone()), ..Label::default() };
-            Some((label, parts[..parts.len() - 1].join("/")))
+            let record = RunRecord { test: Some(test.clone()), seed: Some(seed.clone()), ..RunRecord::default() };
+            Some((record, parts[..parts.len() - 1].join("/")))
         }
         (None, _) => None,
     };
-    let Some((label, run)) = placed else {
+    let Some((record, run)) = placed else {
         let name = path.to_string_lossy().into_owned();
-        return (Label { test: Some(name.clone()), ..Label::default() }, name, Placed::Loosely);
+        return (RunRecord { test: Some(name.clone()), ..RunRecord::default() }, name, Placed::Loosely);
     };
-    let placed = Placed::of(&label, layout);
-    (label, run, placed)
+    let placed = Placed::of(&record, layout);
+    (record, run, placed)
+}
+
+/// When a file was last written, in nanoseconds since 1970.
+pub(super) fn written(path: &Path) -> i64 {
+    let time = path.metadata().and_then(|file| file.modified()).ok();
+    time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_nanos() as i64)
 }

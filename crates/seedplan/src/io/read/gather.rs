@@ -4,20 +4,20 @@
 //! so the result does not depend on the number of threads.
 
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use rayon::prelude::*;
 
 use super::cases::{self, Cases};
-use super::discover::{Found, Job, Placed, Stray};
+use super::discover::{Found, Job, Placed, Stray, written};
 use super::formats::Parser;
-use super::parsed::{Holds, Parsed};
+use super::parsed::{Holds, Manifest, Parsed};
+use super::run_folder::RunFolder;
 use super::siblings::{self, Settled};
 use super::truncation::ListUsers;
 use super::{Layout, LeftOut, ReadOptions};
-use crate::base::error::{Error, Remedy, Result, invalid};
+use crate::base::error::{Error, Fault, Remedy, Result, invalid};
 use crate::base::watch::Watch;
-use crate::history::{Builder, Contents, Label, Listed, Record};
+use crate::history::{Builder, Contents, Declared, RunHits, RunRecord};
 
 /// How many jobs are parsed before their contents are joined and freed, for each thread.
 const JOBS_PER_THREAD: usize = 32;
@@ -47,6 +47,7 @@ pub(crate) fn gather(
         cases: Vec::new(),
         regression: false,
         narrow: Vec::new(),
+        manifests: Vec::new(),
         left_out: LeftOut::default(),
         watch,
     };
@@ -60,17 +61,18 @@ pub(crate) fn gather(
     reader.read_strays(options.layout.as_ref())?;
     cases::add(std::mem::take(&mut reader.cases), reader.regression, &mut reader.builder)?;
 
-    let Reader { found: Found { mut bad, strays, .. }, mut builder, lists, left_out, .. } = reader;
+    let Reader { found: Found { mut bad, strays, unlisted, .. }, mut builder, lists, left_out, .. } = reader;
     for file in lists.cut_short() {
-        builder.remove(&file.path);
+        builder.retain_runs(|run| run.coverage.as_ref().is_none_or(|coverage| !coverage.files.contains(&file.path)));
         bad.push(file);
     }
     if !bad.is_empty() && !options.skip_bad {
         return Err(Error::BadFiles(bad));
     }
-    bad.extend(database.filter(|_| !builder.has_points()));
-    check_layout(&strays, options.layout.as_ref(), builder.has_points())?;
-    if builder.is_empty() {
+    let has_points = !builder.so_far().points().is_empty();
+    bad.extend(database.filter(|_| !has_points));
+    check_layout(&strays, options.layout.as_ref(), has_points)?;
+    if builder.so_far().tests().is_empty() {
         if !bad.is_empty() {
             return Err(Error::BadFiles(bad));
         }
@@ -85,7 +87,10 @@ pub(crate) fn gather(
         invalid!("found no coverage or results in {}; a folder is read as <test>/<seed>/<file>", inputs.join(", "));
     }
     let passed_over = strays.into_iter().map(|stray| stray.path).collect();
-    Ok(Gathered { builder, left_out: LeftOut { skipped: bad, passed_over, ..left_out } })
+    Ok(Gathered {
+        builder,
+        left_out: LeftOut { skipped: bad, passed_over, unlisted: unlisted.into_iter().collect(), ..left_out },
+    })
 }
 
 struct Reader<'a> {
@@ -97,7 +102,9 @@ struct Reader<'a> {
     /// Whether some path has named a run with coverage.
     regression: bool,
     /// Tables of runs with so few points that those may be remarks on the runs of other files.
-    narrow: Vec<(PathBuf, Contents, Label, i64)>,
+    narrow: Vec<(PathBuf, Contents, RunRecord, i64)>,
+    /// The manifests that were just read, each with the input that it came from.
+    manifests: Vec<(PathBuf, Manifest, usize)>,
     left_out: LeftOut,
     watch: &'a Watch,
 }
@@ -105,7 +112,6 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read_jobs(&mut self, jobs: &[Job]) -> Result<()> {
         self.watch.begin("reading", jobs.len() as u64);
-        let mut manifests = Vec::new();
         for batch in jobs.chunks(JOBS_PER_THREAD * rayon::current_num_threads()) {
             let parse = |job: &Job| {
                 let files: Vec<_> = job.files.iter().map(|path| self.parser.parse(path, job.named)).collect();
@@ -114,41 +120,63 @@ impl Reader<'_> {
             };
             let parsed: Vec<_> = batch.par_iter().with_max_len(1).map(parse).collect();
             for (job, (files, written)) in batch.iter().zip(parsed) {
-                let (mut bad, mut tables, mut reports) = (Vec::new(), Vec::new(), Vec::new());
-                for (path, parsed) in job.files.iter().cloned().zip(files) {
-                    match parsed {
-                        Ok(Parsed::Other) => {}
-                        Ok(Parsed::UnknownTable) => self.left_out.unknown_tables.push(path),
-                        Ok(Parsed::Manifest(rows)) => manifests.push((path, rows, job.input)),
-                        Ok(Parsed::Contents(contents)) if self.may_be_results(job, &contents) => {
-                            self.narrow.push((path, contents, job.label.clone(), written));
-                        }
-                        Ok(Parsed::Contents(contents)) => tables.push((path, contents)),
-                        Ok(Parsed::Report(report)) => reports.push((path, report)),
-                        Err(fault) => bad.push(fault.in_file(&path)),
-                    }
-                }
-                // Part of a run would pass for a run that covered little.
-                let is_whole = bad.is_empty();
-                if job.went_wrong() && (!is_whole || tables.is_empty() && reports.is_empty()) {
-                    self.builder.add_bare(job.label.clone(), Path::new(""))?;
-                } else if is_whole {
-                    self.add(job, siblings::settle(job, tables, reports), written)?;
-                } else {
-                    self.found.bad.extend(bad);
+                match job.record.uid {
+                    Some(_) => self.add_own_run(job, RunFolder::new(&job.files, files, written))?,
+                    None => self.add_job(job, files, written)?,
                 }
             }
         }
-        for (path, rows, input) in manifests {
-            for label in self.found.add_manifest(&path, rows, input) {
-                self.builder.add_bare(label, &path)?;
+        for (path, manifest, input) in std::mem::take(&mut self.manifests) {
+            let written = written(&path);
+            for record in self.found.add_manifest(&path, manifest, input) {
+                self.builder.add_listed(record, &path, written)?;
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, job: &Job, Settled { label, mut parts, cases }: Settled, written: i64) -> Result<()> {
-        let nameless = parts.extract_if(.., |(_, contents)| label.test.is_none() && contents.needs_a_test());
+    /// Adds a run that a regression launched, just as that regression read it.
+    fn add_own_run(&mut self, job: &Job, folder: RunFolder) -> Result<()> {
+        if folder.has_coverage() {
+            self.add(job, Settled { record: job.record.clone(), parts: folder.parts, cases: None }, folder.written)
+        } else {
+            self.add_without_coverage(job, folder.written)
+        }
+    }
+
+    fn add_job(&mut self, job: &Job, files: Vec<Result<Parsed, Fault>>, written: i64) -> Result<()> {
+        let (mut bad, mut tables, mut reports) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, parsed) in job.files.iter().cloned().zip(files) {
+            match parsed {
+                Ok(Parsed::Other) => {}
+                Ok(Parsed::UnknownTable) => self.left_out.unknown_tables.push(path),
+                Ok(Parsed::Manifest(manifest)) => self.manifests.push((path, manifest, job.input)),
+                Ok(Parsed::Contents(contents)) if self.may_be_results(job, &contents) => {
+                    self.narrow.push((path, contents, job.record.clone(), written));
+                }
+                Ok(Parsed::Contents(contents)) => tables.push((path, contents)),
+                Ok(Parsed::Report(report)) => reports.push((path, report)),
+                Err(fault) => bad.push(fault.in_file(&path)),
+            }
+        }
+        // Part of a run would pass for a run that covered little.
+        let is_whole = bad.is_empty();
+        if job.went_wrong() && (!is_whole || tables.is_empty() && reports.is_empty()) {
+            self.add_without_coverage(job, written)
+        } else if is_whole {
+            self.add(job, siblings::settle(job.record.clone(), job.placed, tables, reports), written)
+        } else {
+            self.found.bad.extend(bad);
+            Ok(())
+        }
+    }
+
+    fn add_without_coverage(&mut self, job: &Job, written: i64) -> Result<()> {
+        self.builder.add_listed(job.record.clone(), job.manifest.as_deref().unwrap_or(Path::new("")), written)
+    }
+
+    fn add(&mut self, job: &Job, Settled { record, mut parts, cases }: Settled, written: i64) -> Result<()> {
+        let nameless = parts.extract_if(.., |(_, contents)| record.test.is_none() && contents.needs_a_test());
         self.found.strays.extend(nameless.map(|(path, _)| Stray { path, parts: Vec::new(), input: job.input }));
         for (path, contents) in &parts {
             self.lists.note(contents, path, job.input);
@@ -158,36 +186,36 @@ impl Reader<'_> {
         self.left_out.miscounted.dedup();
         if let Some((path, cases)) = cases {
             let is_suite = parts.iter().any(|(_, contents)| !contents.runs.is_empty());
-            self.cases.push(Cases { path, cases, place: label.clone(), placed: job.placed, is_suite, written });
+            self.cases.push(Cases { path, cases, place: record.clone(), placed: job.placed, is_suite, written });
         }
-        self.builder.add(&label, parts, written)
+        self.builder.add_files(&record, parts, written)
     }
 
     fn may_be_results(&self, job: &Job, contents: &Contents) -> bool {
-        let is_labelled = |run: &Record| {
-            run.label.test.is_some() && run.label.seed.is_some() && !matches!(run.listed, Listed::HitsOnly)
+        let names_its_run = |run: &RunHits| {
+            run.record.test.is_some() && run.record.seed.is_some() && !matches!(run.declared, Declared::HitsOnly)
         };
         (job.placed == Placed::Loosely && !self.found.runs.is_empty() && contents.points.len() <= MAX_REMARK_COLUMNS)
-            && (!contents.runs.is_empty() && contents.runs.iter().all(is_labelled))
+            && (!contents.runs.is_empty() && contents.runs.iter().all(names_its_run))
     }
 
     /// A narrow table that names runs which have coverage files, and none of their points, holds their results.
     fn settle_narrow_tables(&mut self) -> Result<()> {
-        for (path, mut contents, label, written) in std::mem::take(&mut self.narrow) {
-            let known: foldhash::HashSet<_> = self.builder.covering_runs().collect();
-            let is_known = |run: &Record| {
-                known.contains(&(run.label.test.as_deref().unwrap_or_default(), run.label.seed.as_deref()))
+        for (path, mut contents, record, written) in std::mem::take(&mut self.narrow) {
+            let known: foldhash::HashSet<_> = self.builder.runs_with_coverage().collect();
+            let is_known = |run: &RunHits| {
+                known.contains(&(run.record.test.as_deref().unwrap_or_default(), run.record.seed.as_deref()))
             };
             if contents.runs.iter().any(is_known)
-                && !contents.points.names.iter().any(|(_, name)| self.builder.knows_point(name))
+                && !contents.points.names.iter().any(|(_, name)| self.builder.so_far().points().find(name).is_some())
             {
                 contents = Contents {
-                    results: contents.runs.into_iter().map(|run| run.label).collect(),
+                    results: contents.runs.into_iter().map(|run| run.record).collect(),
                     ..Contents::default()
                 };
                 self.left_out.as_results.push(path.clone());
             }
-            self.builder.add(&label, vec![(path, contents)], written)?;
+            self.builder.add_files(&record, vec![(path, contents)], written)?;
         }
         Ok(())
     }
@@ -208,12 +236,6 @@ impl Reader<'_> {
         }
         self.read_jobs(&jobs)
     }
-}
-
-/// When a file was last written, in nanoseconds since 1970.
-pub(super) fn written(path: &Path) -> i64 {
-    let time = path.metadata().and_then(|file| file.modified()).ok();
-    time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_nanos() as i64)
 }
 
 /// Refuses a folder whose coverage is not where the layout expects it. `strays` all hold coverage.

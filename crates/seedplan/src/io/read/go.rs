@@ -4,7 +4,7 @@ use super::listing::{Kind, Listing, Lists, Repeats};
 use super::source::Source;
 use super::text::{self, TRUNCATED, is_digits, malformed, rsplit};
 use crate::base::error::Fault;
-use crate::history::{Contents, Label};
+use crate::history::{Contents, RunRecord};
 
 pub(super) fn recognises(head: &[u8]) -> bool {
     is_mode(text::first_line(head))
@@ -27,7 +27,7 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
         Ok(())
     })?;
     // With -coverpkg, every test binary lists every block.
-    if is_whole { listing.finish(Label::default(), Repeats::AddUp, lists) } else { Err(TRUNCATED.into()) }
+    if is_whole { listing.finish(RunRecord::default(), Repeats::AddUp, lists) } else { Err(TRUNCATED.into()) }
 }
 
 fn block_and_count(line: &[u8]) -> Option<(&[u8], &[u8])> {

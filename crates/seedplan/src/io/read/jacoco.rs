@@ -5,7 +5,7 @@ use super::source::Source;
 use super::text::{contains, is_digits, malformed};
 use super::xml::{self, Node};
 use crate::base::error::Fault;
-use crate::history::{Contents, Label};
+use crate::history::{Contents, RunRecord};
 
 pub(super) fn recognises(head: &[u8]) -> bool {
     xml::has_root(head, |name, _| name == "report")
@@ -38,5 +38,5 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
         }
         Ok(())
     })?;
-    listing.finish(Label::default(), Repeats::Overlap, lists)
+    listing.finish(RunRecord::default(), Repeats::Overlap, lists)
 }

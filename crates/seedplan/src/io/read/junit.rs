@@ -1,15 +1,19 @@
 //! JUnit XML: a result for each `testcase`. The suites' own totals are not trusted, since some count attempts.
 
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use super::source::Source;
 use super::table::{Decimal, Numbers, TableOptions};
+use super::text::is_digits;
 use super::xml::{self, Element, Node};
 use crate::base::Cost;
 use crate::base::dates::parse_date;
 use crate::base::error::{Fault, quoted};
 use crate::base::limits::{self, LABEL_BYTES};
-use crate::history::{Contents, Label, Status};
+use crate::history::{Contents, RunRecord, RunUid, Status};
 
 /// How many parts of a case's name are tried as the start or end of another name. Each try hashes the name.
 pub(super) const MAX_NAME_PARTS: usize = 64;
@@ -20,20 +24,30 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 
 pub(super) fn read(source: Source, options: &TableOptions) -> Result<Contents, Fault> {
     let numbers = Numbers { stated: options.decimal, usual: Decimal::Comma };
-    let mut reader = Reader { numbers, producer: Producer::Other, open: Vec::new(), in_case: false, cases: Vec::new() };
+    let mut reader = Reader {
+        numbers,
+        producer: Producer::Other,
+        suites: Vec::new(),
+        case: None,
+        cases: Vec::new(),
+        suite_of: Vec::new(),
+    };
     xml::walk(source, |node| match node {
         Node::Open(name, element) => reader.open(name, element),
-        Node::Close(name @ ("testsuites" | "testsuite" | "testcase")) => {
-            reader.cases.extend(reader.open.pop().filter(|_| name == "testcase"));
-            reader.in_case = false;
+        Node::Close(name) => {
+            reader.close(name);
             Ok(())
         }
         _ => Ok(()),
     })?;
-    if reader.producer == Producer::Go {
-        drop_subtests(&mut reader.cases);
+    let Reader { mut cases, suite_of, producer, .. } = reader;
+    if producer == Producer::Go {
+        blank_subtests(&mut cases);
     }
-    Ok(Contents { results: with_retries_joined(reader.cases, reader.producer), ..Contents::default() })
+    join_retries(&mut cases, &suite_of, producer);
+    cases.retain(|case| case.test.is_some());
+    cases.shrink_to_fit();
+    Ok(Contents { results: cases, ..Contents::default() })
 }
 
 /// Producers differ in what a repeated name means.
@@ -48,34 +62,31 @@ enum Producer {
 struct Reader {
     numbers: Numbers,
     producer: Producer,
-    /// The open suites and case. Each inherits its seed and time.
-    open: Vec<Label>,
-    in_case: bool,
-    cases: Vec<Label>,
+    /// Those that are open, outermost first.
+    suites: Vec<Suite>,
+    /// The one that is open.
+    case: Option<RunRecord>,
+    cases: Vec<RunRecord>,
+    /// By case: the key of its suite.
+    suite_of: Vec<u64>,
+}
+
+/// Its cases and inner suites inherit its seed and time.
+#[derive(Clone, Default)]
+struct Suite {
+    name: String,
+    /// A hash of the names and hosts of this suite and those around it.
+    key: u64,
+    seed: Option<String>,
+    time: Option<i64>,
 }
 
 impl Reader {
     fn open(&mut self, tag: &str, element: Element) -> Result<(), Fault> {
         let status = match tag {
-            "testsuites" | "testsuite" | "testcase" => return self.open_suite_or_case(tag, element),
-            "property" => {
-                let [name, value] = element.texts(["name", "value"])?;
-                let is_seed = ["seed", "random_seed", "sv_seed"].iter().any(|seed| name.eq_ignore_ascii_case(seed));
-                let is_defect = ["defect", "defects", "bug"].iter().any(|defect| name.eq_ignore_ascii_case(defect));
-                match self.open.last_mut() {
-                    Some(label) if is_seed && !value.is_empty() => {
-                        limits::check_name(&value, LABEL_BYTES)?;
-                        label.seed = Some(value.into());
-                    }
-                    Some(label) if is_defect && self.in_case => {
-                        label.defects =
-                            Some(label.defects.take().map_or(value.to_string(), |list| list + "," + &value));
-                    }
-                    _ if name == "go.version" => self.producer = Producer::Go,
-                    _ => {}
-                }
-                return Ok(());
-            }
+            "testsuites" | "testsuite" => return self.open_suite(element),
+            "testcase" => return self.open_case(element),
+            "property" => return self.add_property(element),
             "failure" | "error" | "rerunFailure" | "rerunError" => Status::Failed,
             "flakyFailure" | "flakyError" => Status::Flaky,
             // An expected failure did run.
@@ -84,33 +95,77 @@ impl Reader {
         };
         let is_attempt = tag.starts_with("rerun") || tag.starts_with("flaky");
         let attempt = if is_attempt { self.duration(&element.texts(["time"])?[0])? } else { None };
-        if let Some(case) = self.open.last_mut().filter(|_| self.in_case) {
+        if let Some(case) = &mut self.case {
             case.cost = sum(case.cost, attempt);
-            case.status = Some(if case.status == Some(Status::Failed) { Status::Failed } else { status });
+            case.status = case.status.map(|so_far| so_far.updated_by(status));
         }
         Ok(())
     }
 
-    fn open_suite_or_case(&mut self, tag: &str, element: Element) -> Result<(), Fault> {
-        let [name, class, duration, timestamp, status] =
-            element.texts(["name", "classname", "time", "timestamp", "status"])?;
-        let (seed, time) = self.open.last().map_or((None, None), |parent| (parent.seed.clone(), parent.time));
-        let own_time = (!timestamp.is_empty()).then(|| parse_date(&timestamp.replace("T ", "T"), None).ok());
-        let mut label = Label { seed, time: own_time.flatten().or(time), ..Label::default() };
-        self.in_case = tag == "testcase";
-        match &*name {
-            "" if self.in_case && class.is_empty() => return Err("a testcase has no name; give it one".into()),
-            _ if self.in_case => {
-                (label.test, label.cost) = (Some(self.test_name(&class, &name)), self.duration(&duration)?);
-                // GoogleTest and CTest say here that a test is disabled.
-                let ran = !matches!(&*status, "notrun" | "disabled" | "skipped");
-                label.status = Some(if ran { Status::Passed } else { Status::Skipped });
+    fn close(&mut self, tag: &str) {
+        match tag {
+            "testsuites" | "testsuite" => _ = self.suites.pop(),
+            "testcase" => {
+                self.cases.extend(self.case.take().map(without_seed_in_name));
+                self.suite_of.resize(self.cases.len(), self.suites.last().map_or(0, |suite| suite.key));
             }
+            _ => {}
+        }
+    }
+
+    fn open_suite(&mut self, element: Element) -> Result<(), Fault> {
+        let [name, host, timestamp] = element.texts(["name", "hostname", "timestamp"])?;
+        match &*name {
             "pytest" | "pytest tests" => self.producer = Producer::Pytest,
             "jest tests" => self.producer = Producer::Jest,
             _ => {}
         }
-        self.open.push(label);
+        let outer = self.suites.last().cloned().unwrap_or_default();
+        let key = FixedState::default().hash_one((outer.key, &name, &host));
+        self.suites.push(Suite { name: name.into(), key, seed: outer.seed, time: time_of(&timestamp).or(outer.time) });
+        Ok(())
+    }
+
+    fn open_case(&mut self, element: Element) -> Result<(), Fault> {
+        let [name, class, duration, timestamp, status] =
+            element.texts(["name", "classname", "time", "timestamp", "status"])?;
+        if name.is_empty() && class.is_empty() {
+            return Err("a testcase has no name; give it one".into());
+        }
+        let (cost, suite) = (self.duration(&duration)?, self.suites.last());
+        // Ibex has a suite for each test, with a case `TEST.SEED` for each run.
+        let own_seed = suite.and_then(|suite| name.strip_prefix(&*suite.name)?.strip_prefix('.'));
+        let own_seed = own_seed.filter(|seed| is_digits(seed.as_bytes()) && seed.len() <= LABEL_BYTES);
+        // GoogleTest and CTest say here that a test is disabled.
+        let ran = !matches!(&*status, "notrun" | "disabled" | "skipped");
+        self.case = Some(RunRecord {
+            seed: own_seed.map(str::to_owned).or_else(|| suite?.seed.clone()),
+            time: time_of(&timestamp).or_else(|| suite?.time),
+            cost,
+            status: Some(if ran { Status::Passed } else { Status::Skipped }),
+            ..RunRecord::of(self.test_name(&class, &name))
+        });
+        Ok(())
+    }
+
+    fn add_property(&mut self, element: Element) -> Result<(), Fault> {
+        let [name, value] = element.texts(["name", "value"])?;
+        let is_one_of = |names: &[&str]| names.iter().any(|known| name.eq_ignore_ascii_case(known));
+        if name == "go.version" {
+            self.producer = Producer::Go;
+        } else if is_one_of(&["seed", "random_seed", "sv_seed"]) && !value.is_empty() {
+            limits::check_name(&value, LABEL_BYTES)?;
+            match (&mut self.case, self.suites.last_mut()) {
+                (Some(RunRecord { seed, .. }), _) | (None, Some(Suite { seed, .. })) => *seed = Some(value.into()),
+                (None, None) => {}
+            }
+        } else if let Some(case) = &mut self.case {
+            if is_one_of(&["defect", "defects", "bug"]) {
+                case.defects = Some(case.defects.take().map_or(value.to_string(), |list| list + "," + &value));
+            } else if name == RunUid::FIELD {
+                case.uid = value.parse().ok();
+            }
+        }
         Ok(())
     }
 
@@ -142,6 +197,32 @@ impl Reader {
     }
 }
 
+/// A timestamp that cannot be read counts as missing.
+fn time_of(timestamp: &str) -> Option<i64> {
+    (!timestamp.is_empty()).then(|| parse_date(&timestamp.replace("T ", "T"), None).ok()).flatten()
+}
+
+/// A case such as `alu.17` or `alu.seed 17` whose seed is 17 is a run of the test `alu`.
+fn without_seed_in_name(mut case: RunRecord) -> RunRecord {
+    if let (Some(name), Some(seed)) = (&mut case.test, &case.seed)
+        && let Some((test, _)) = split_seed(name).filter(|&(_, ending)| ending == seed)
+        // In `test_1`, the number is more likely part of the name.
+        && (name[test.len()..].starts_with('.') || name[test.len()..].contains("seed"))
+    {
+        name.truncate(test.len());
+    }
+    case
+}
+
+/// A name without the number at its end, and that number: from `alu.17`, `alu_17` or `alu seed=17`.
+pub(super) fn split_seed(name: &str) -> Option<(&str, &str)> {
+    const SEPARATORS: [char; 5] = ['.', '_', '-', '=', ' '];
+    let (start, number) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+    let before_word = start.trim_end_matches(SEPARATORS).strip_suffix("seed");
+    let test = before_word.and_then(|rest| rest.strip_suffix(SEPARATORS)).or(start.strip_suffix(SEPARATORS))?;
+    (!test.is_empty() && !number.is_empty()).then_some((test, number))
+}
+
 /// `tests/test_a.py::TestB::test_c` from `tests.test_a.TestB` and `test_c`. Capitals are taken to start the classes.
 fn pytest_id(class: &str, name: &str) -> String {
     let (mut id, mut module) = (String::with_capacity(class.len() + name.len() + 6), class);
@@ -156,53 +237,57 @@ fn sum(first: Option<Cost>, second: Option<Cost>) -> Option<Cost> {
     first.into_iter().chain(second).reduce(|first, second| Cost::seconds(first.amount + second.amount))
 }
 
-/// A Go test's status and time already include those of its subtests.
-fn drop_subtests(cases: &mut Vec<Label>) {
+/// Takes the names off subtests, since a Go test's status and time already include theirs.
+fn blank_subtests(cases: &mut [RunRecord]) {
     let tests: HashSet<String> = cases.iter().filter_map(|case| case.test.clone()).collect();
     let is_subtest =
-        |test: &String| test.match_indices('/').take(MAX_NAME_PARTS).any(|(at, _)| tests.contains(&test[..at]));
-    cases.retain(|case| !case.test.as_ref().is_some_and(is_subtest));
+        |test: &mut String| test.match_indices('/').take(MAX_NAME_PARTS).any(|(at, _)| tests.contains(&test[..at]));
+    cases.iter_mut().for_each(|case| _ = case.test.take_if(is_subtest));
 }
 
-/// Makes one result of a test's attempts, with the cost of them all.
-fn with_retries_joined(mut cases: Vec<Label>, producer: Producer) -> Vec<Label> {
+/// Gives a test's last attempt the cost of them all, and blanks the others.
+/// A name that comes again and is no retry is another run of the same cycle.
+fn join_retries(cases: &mut [RunRecord], suite_of: &[u64], producer: Producer) {
     let mut latest = HashMap::with_capacity_and_hasher(cases.len(), Default::default());
-    let mut retries = Vec::new();
-    for (index, case) in cases.iter().enumerate() {
+    let mut recurrences = Vec::new();
+    for (index, case) in cases.iter().enumerate().filter(|(_, case)| case.test.is_some()) {
         // pytest writes properties on the last attempt alone.
         let seed = case.seed.as_ref().filter(|_| producer != Producer::Pytest);
-        let Some(before) = latest.insert((&case.test, seed), index) else { continue };
-        let follows_failure = cases[before].status == Some(Status::Failed);
+        recurrences.extend(latest.insert((&case.test, seed), index).map(|before| (before, index)));
+    }
+    for (before, index) in recurrences {
+        let (follows_failure, status) = (cases[before].status == Some(Status::Failed), cases[index].status);
         let is_retry = match producer {
+            // Another suite of the same tests is another browser or platform.
+            _ if suite_of[before] != suite_of[index] => false,
             // pytest-rerunfailures writes a failed attempt as an empty case, and a tear-down's error is a case too.
             Producer::Pytest => true,
             Producer::Jest => false,
             // `-count` repeats failures too.
-            Producer::Go => follows_failure && case.status == Some(Status::Passed),
-            Producer::Other => follows_failure && case.status != Some(Status::Skipped),
+            Producer::Go => follows_failure && status == Some(Status::Passed),
+            Producer::Other => follows_failure && status != Some(Status::Skipped),
         };
-        retries.extend(is_retry.then_some((before, index)));
+        if is_retry {
+            let (attempt, case) = (std::mem::take(&mut cases[before]), &mut cases[index]);
+            (case.cost, case.time) = (sum(attempt.cost, case.cost), attempt.time);
+            case.status = status.map(|status| if status == Status::Passed { Status::Flaky } else { status });
+            case.is_listed_again = attempt.is_listed_again;
+        } else {
+            cases[index].is_listed_again = true;
+        }
     }
-    for (before, index) in retries {
-        let (attempt, case) = (std::mem::take(&mut cases[before]), &mut cases[index]);
-        (case.cost, case.time) = (sum(attempt.cost, case.cost), attempt.time);
-        case.status = case.status.map(|status| if status == Status::Passed { Status::Flaky } else { status });
-    }
-    cases.retain(|case| case.test.is_some());
-    cases.shrink_to_fit();
-    cases
 }
 
 /// The one result of a run that is made of these cases.
-pub(super) fn together(cases: &[Label]) -> Label {
+pub(super) fn together(cases: &[RunRecord]) -> RunRecord {
     let worst_first = [Status::Failed, Status::Flaky, Status::Passed, Status::Skipped];
     let mut seeds = cases.iter().filter_map(|case| case.seed.as_ref());
-    Label {
+    RunRecord {
         seed: seeds.next().filter(|&first| seeds.all(|seed| seed == first)).cloned(),
         time: cases.iter().filter_map(|case| case.time).min(),
         cost: cases.iter().map(|case| case.cost).fold(None, sum),
         status: worst_first.into_iter().find(|&status| cases.iter().any(|case| case.status == Some(status))),
         defects: cases.iter().filter_map(|case| case.defects.clone()).reduce(|list, more| list + "," + &more),
-        ..Label::default()
+        ..RunRecord::default()
     }
 }

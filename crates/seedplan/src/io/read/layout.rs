@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use regex::Regex;
 
-use crate::history::Label;
+use crate::history::RunRecord;
 
 const PLACEHOLDERS: [&str; 3] = ["test", "seed", "cycle"];
 
@@ -72,16 +72,16 @@ impl Layout {
         let folders =
             self.pattern.split_inclusive('/').position(|part| part.contains("{cycle}") && part.ends_with('/'))?;
         let start: String = self.pattern.split_inclusive('/').take(folders + 1).collect();
-        let (label, _) = format!("{start}*").parse::<Self>().ok()?.place(path)?;
-        label.cycle.filter(|_| label.test.is_none())
+        let (record, _) = format!("{start}*").parse::<Self>().ok()?.place(path)?;
+        record.cycle.filter(|_| record.test.is_none())
     }
 
     /// The run that a path with `/` between its parts names, and the start of the path that all its files share.
-    pub(super) fn place<'a>(&self, path: &'a str) -> Option<(Label, &'a str)> {
+    pub(super) fn place<'a>(&self, path: &'a str) -> Option<(RunRecord, &'a str)> {
         let captures = self.regex.captures(path)?;
         let end = PLACEHOLDERS.iter().filter_map(|name| captures.name(name)).map(|found| found.end()).max()?;
         let [test, seed, cycle] = PLACEHOLDERS.map(|name| captures.name(name).map(|found| found.as_str().to_owned()));
-        Some((Label { test, seed, cycle, ..Label::default() }, &path[..end]))
+        Some((RunRecord { test, seed, cycle, ..RunRecord::default() }, &path[..end]))
     }
 }
 
@@ -90,8 +90,8 @@ mod tests {
     use super::*;
 
     fn place(pattern: &str, path: &str) -> Option<String> {
-        let (label, shared) = pattern.parse::<Layout>().unwrap().place(path)?;
-        Some(format!("{} {} {shared}", label.test?, label.seed.unwrap_or_default()))
+        let (record, shared) = pattern.parse::<Layout>().unwrap().place(path)?;
+        Some(format!("{} {} {shared}", record.test?, record.seed.unwrap_or_default()))
     }
 
     #[test]

@@ -5,7 +5,7 @@ use super::source::Source;
 use super::text::{self, TRUNCATED, is_digits, malformed, rsplit, split};
 use crate::base::Names;
 use crate::base::error::Fault;
-use crate::history::{Contents, Label};
+use crate::history::{Contents, RunRecord};
 
 /// The `TN` that `verilator_coverage --write-info` gives every file.
 const VERILATOR: &str = "verilator_coverage";
@@ -58,8 +58,8 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Vec<Contents>, Fault
     let has_points = listings.iter().any(|listing| !listing.is_empty());
     let runs = tests.iter().zip(listings).filter(|(_, listing)| !listing.is_empty() || !has_points);
     runs.map(|((_, test), listing)| {
-        let label = Label { test: Some(test.to_owned()).filter(|test| !test.is_empty()), ..Label::default() };
-        listing.finish(label, Repeats::AddUp, lists)
+        let record = RunRecord { test: Some(test.to_owned()).filter(|test| !test.is_empty()), ..RunRecord::default() };
+        listing.finish(record, Repeats::AddUp, lists)
     })
     .collect()
 }

@@ -11,7 +11,7 @@ use super::text::{is_digits, malformed};
 use crate::base::error::Fault;
 use crate::base::limits::{self, IMPLIED_POINTS};
 use crate::base::{Id, Names, PointId};
-use crate::history::{Contents, Hits, Label, Listed, PointList, Record};
+use crate::history::{Contents, Declared, Hits, PointList, RunHits, RunRecord};
 
 /// An implied point counts once more for every so many bytes of its name.
 const IMPLIED_NAME_BYTES: usize = 128;
@@ -182,7 +182,7 @@ impl Listing {
     }
 
     /// The contents of a file that holds this one run.
-    pub fn finish(self, label: Label, repeats: Repeats, lists: &Lists) -> Result<Contents, Fault> {
+    pub fn finish(self, record: RunRecord, repeats: Repeats, lists: &Lists) -> Result<Contents, Fault> {
         if self.is_empty() {
             return Err("the report lists no points; write it again with every line or bin, or remove it".into());
         }
@@ -198,10 +198,10 @@ impl Listing {
                 Repeats::Overlap => count.max(*total),
             };
         }
-        let listed = if self.lacks_misses { Listed::HitsOnly } else { Listed::All };
+        let listed = if self.lacks_misses { Declared::HitsOnly } else { Declared::All };
         Ok(Contents {
             points: list.points.clone(),
-            runs: vec![Record { label, hits: Hits::from_dense(&totals), listed }],
+            runs: vec![RunHits { record, hits: Hits::from_dense(&totals), declared: listed }],
             has_negative_counts: self.has_negative_counts,
             ..Contents::default()
         })

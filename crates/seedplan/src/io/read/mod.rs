@@ -17,9 +17,9 @@ mod listing;
 mod parsed;
 mod questa;
 mod results;
+mod run_folder;
 mod shared;
 mod siblings;
-mod single;
 mod source;
 mod table;
 mod text;
@@ -35,15 +35,16 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::gather::{Gathered, gather};
 pub use self::layout::Layout;
 pub use self::results::{Describe, ResultsReading, holds_only_results, results};
-pub(crate) use self::single::{RunFiles, RunReader};
+pub(crate) use self::run_folder::{RunFolder, RunReader};
 pub use self::table::{
     ChoiceTables, ColumnName, Decimal, RunLimits, StatusName, TableOptions, as_text, is_like_formula, name_of,
-    point_heading, read_choices, read_limits, read_marks, read_plan, read_weights, with_dialect,
+    read_choices, read_limits, read_marks, read_plan, read_weights,
 };
+pub(crate) use self::table::{point_heading, with_dialect};
 pub use crate::base::dates::{DayOrder, parse_date};
 use crate::base::error::{BadFile, Result};
 use crate::base::watch::Watch;
-use crate::history::{Builder, History};
+use crate::history::{Builder, Duplicates, History};
 use crate::io::store::{Store, Window};
 
 /// How to read.
@@ -70,6 +71,8 @@ pub struct Reading {
     pub left_out: LeftOut,
     /// Runs that repeat another's test, seed and coverage, and so were counted once.
     pub repeats: usize,
+    /// Results that another file has too, and that were counted once.
+    pub copies: usize,
 }
 
 /// The files that were not read, or not as they stand.
@@ -85,6 +88,8 @@ pub struct LeftOut {
     pub as_results: Vec<PathBuf>,
     /// Tables in folders that have no `test` or `point` column.
     pub unknown_tables: Vec<PathBuf>,
+    /// Folders in a regression's output that its manifest does not list, as their runs never ended.
+    pub unlisted: Vec<PathBuf>,
 }
 
 /// Reads any mix of files and folders.
@@ -94,8 +99,8 @@ pub fn read(inputs: &[impl AsRef<Path>], options: &ReadOptions, watch: &Watch) -
         Store::open(path)?.load(*window, options.at_least, &mut builder, watch)?;
     }
     let Gathered { builder, left_out } = gather(inputs, options, builder, watch)?;
-    let (history, repeats) = builder.finish()?;
-    Ok(Reading { history, left_out, repeats })
+    let (history, Duplicates { copies, repeats }) = builder.finish_counting()?;
+    Ok(Reading { history, left_out, repeats, copies })
 }
 
 /// Whether a file is named like a table: CSV, TSV or xlsx.

@@ -1,14 +1,14 @@
 //! What a reader makes of one file.
 
 use crate::base::limits::{LABEL_BYTES, NAME_BYTES, check_name};
-use crate::history::{Contents, Label};
+use crate::history::{Contents, RunRecord};
 
 /// What a file turned out to be.
 pub(super) enum Parsed {
     /// A table.
     Contents(Contents),
     Report(Report),
-    Manifest(Vec<ManifestRow>),
+    Manifest(Manifest),
     /// A table without a `test` or `point` column.
     UnknownTable,
     /// A log or the like.
@@ -17,23 +17,23 @@ pub(super) enum Parsed {
 
 impl Parsed {
     pub fn check_names(&self) -> Result<(), String> {
-        let check_label = |label: &Label| {
+        let check_record = |record: &RunRecord| {
             let mut names =
-                [(&label.test, NAME_BYTES), (&label.seed, LABEL_BYTES), (&label.cycle, LABEL_BYTES)].into_iter();
+                [(&record.test, NAME_BYTES), (&record.seed, LABEL_BYTES), (&record.cycle, LABEL_BYTES)].into_iter();
             names.try_for_each(|(name, limit)| check_name(name.as_deref().unwrap_or_default(), limit))
         };
         let check = |contents: &Contents| {
             check_name(contents.points.names.longest(), NAME_BYTES)?;
             let (runs, rates) = (contents.runs.iter(), contents.rates.iter());
-            runs.map(|run| &run.label)
-                .chain(rates.map(|row| &row.label))
+            runs.map(|run| &run.record)
+                .chain(rates.map(|row| &row.record))
                 .chain(&contents.results)
-                .try_for_each(check_label)
+                .try_for_each(check_record)
         };
         match self {
             Self::Contents(contents) => check(contents),
             Self::Report(report) => report.contents.iter().try_for_each(check),
-            Self::Manifest(rows) => rows.iter().try_for_each(|row| check_label(&row.label)),
+            Self::Manifest(manifest) => manifest.rows.iter().try_for_each(|row| check_record(&row.record)),
             Self::UnknownTable | Self::Other => Ok(()),
         }
     }
@@ -62,10 +62,17 @@ pub(super) enum Holds {
     Results,
 }
 
+/// A table that lists the files of runs.
+pub(super) struct Manifest {
+    pub rows: Vec<ManifestRow>,
+    /// Whether a regression wrote it. Then it lists every run in its folder that has ended.
+    pub is_complete: bool,
+}
+
 /// A file of a run, as a manifest lists it.
 #[derive(Debug)]
 pub(super) struct ManifestRow {
     pub line: u64,
     pub path: String,
-    pub label: Label,
+    pub record: RunRecord,
 }

@@ -6,7 +6,7 @@ use super::listing::{Kind, Listing, Lists, Repeats};
 use super::source::Source;
 use super::text::{self, TRUNCATED, malformed};
 use crate::base::error::Fault;
-use crate::history::{Contents, Label};
+use crate::history::{Contents, RunRecord};
 
 /// A row is seen on two lines, or three. One that goes on past this many has lost its numbers.
 const MAX_WRAPS: usize = 16;
@@ -36,7 +36,7 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
         return Err(TRUNCATED.into());
     }
     // The report lists everything by instance, and then again as a whole.
-    reader.listing.finish(Label::default(), Repeats::Overlap, lists)
+    reader.listing.finish(RunRecord::default(), Repeats::Overlap, lists)
 }
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::discover::{files_in, identity};
+use super::discover::{files_in, identity, written};
 use super::formats::Parser;
 use super::parsed::Holds;
 use super::table::{self, Kind, Sheet, TableOptions};
@@ -49,7 +49,7 @@ pub fn results(
     options: &ReadOptions,
     watch: &Watch,
 ) -> Result<ResultsReading> {
-    let (mut builder, mut left_out) = (Builder::new(), LeftOut::default());
+    let (mut builder, mut left_out, mut copies) = (Builder::new(), LeftOut::default(), 0);
     if let Some((path, window)) = &options.store {
         watch.begin("reading the store", 0);
         Store::open(path)?.load_results(*window, &mut builder)?;
@@ -58,15 +58,17 @@ pub fn results(
     if !others.is_empty() {
         let Gathered { builder: gathered, left_out: of_others } =
             gather(&others, options, history::Builder::new(0), watch)?;
-        builder.next_source();
-        builder.add_history(&gathered.finish()?.0).map_err(|fault| fault.in_file(&others[0]))?;
+        let (history, duplicates) = gathered.finish_counting()?;
+        copies = duplicates.copies;
+        builder.next_source(0);
+        builder.add_history(&history).map_err(|fault| fault.in_file(&others[0]))?;
         left_out = of_others;
     }
 
     watch.begin("reading", tables.len() as u64);
     let (mut bad, mut grid_cycles) = (Vec::new(), Vec::new());
     tables.retain(|path| {
-        builder.next_source();
+        builder.next_source(written(path));
         let read =
             Sheet::all_in(path, &options.tables).and_then(|sheets| Sheet::read_results(sheets, path, &mut builder));
         watch.advance(1);
@@ -76,7 +78,8 @@ pub fn results(
     if !bad.is_empty() && !options.skip_bad {
         return Err(Error::BadFiles(bad));
     }
-    let (mut results, copies) = builder.finish();
+    let (mut results, more_copies) = builder.finish();
+    copies += more_copies;
     let with_history = results.tests().len();
     // Without its catalogue a ranking would be another, so this is no bad file to skip.
     describe

@@ -2,59 +2,65 @@
 
 use std::path::PathBuf;
 
-use super::discover::{Job, Placed};
+use super::discover::Placed;
 use super::junit;
 use super::listing::Kind;
 use super::parsed::{Holds, Report};
-use crate::history::{Contents, Label, PointList, Status};
+use crate::history::{Contents, PointList, RunRecord};
 
 /// A job's files, ready for the builder.
 pub(super) struct Settled {
-    pub label: Label,
+    pub record: RunRecord,
     pub parts: Vec<(PathBuf, Contents)>,
     /// Test cases that belong to no run of this job, and the first of their files.
-    pub cases: Option<(PathBuf, Vec<Label>)>,
+    pub cases: Option<(PathBuf, Vec<RunRecord>)>,
 }
 
-pub(super) fn settle(job: &Job, tables: Vec<(PathBuf, Contents)>, reports: Vec<(PathBuf, Report)>) -> Settled {
+pub(super) fn settle(
+    mut record: RunRecord,
+    placed: Placed,
+    tables: Vec<(PathBuf, Contents)>,
+    reports: Vec<(PathBuf, Report)>,
+) -> Settled {
     let (results, reports): (Vec<_>, _) = reports.into_iter().partition(|(_, report)| report.holds == Holds::Results);
-    let (mut label, mut parts, mut reports) = (job.label.clone(), tables, without_copies(reports));
+    let (mut parts, mut reports) = (tables, without_copies(reports));
     // A file that names one test is that test's run, unless its path says better.
     let is_alone = reports.len() == 1 && parts.is_empty();
     for (path, report) in &mut reports {
         if let [Contents { runs, .. }] = &mut report.contents[..]
             && let [run] = &mut runs[..]
-            && run.label.test.is_some()
-            && (is_alone || job.placed != Placed::Loosely)
+            && run.record.test.is_some()
+            && (is_alone || placed != Placed::Loosely)
         {
-            let test = run.label.test.take();
-            if job.placed == Placed::Loosely {
-                label = Label { test, cycle: label.cycle, ..Label::default() };
+            let test = run.record.test.take();
+            if placed == Placed::Loosely {
+                record = RunRecord { test, cycle: record.cycle, ..RunRecord::default() };
             }
         }
         parts.extend(report.contents.drain(..).map(|contents| (path.clone(), contents)));
     }
     let has_own_run = parts.iter().any(|(_, contents)| contents.needs_a_test());
-    if !has_own_run && !reports.is_empty() && job.placed == Placed::Loosely {
-        label.seed = None;
+    if !has_own_run && !reports.is_empty() && placed == Placed::Loosely {
+        record.seed = None;
     }
     let first = results.first().map(|(path, _)| path.clone());
     let files = results.into_iter().flat_map(|(_, report)| report.contents).map(|file| file.results);
-    let join = |mut all: Vec<Label>, more| {
+    let join = |mut all: Vec<RunRecord>, more| {
         all.extend(more);
         all
     };
     let cases = files.reduce(join).unwrap_or_default();
-    if has_own_run && label.test.is_some() {
-        return Settled { label: with_cases(label, &cases), parts, cases: None };
+    if has_own_run && record.test.is_some() {
+        return Settled { record: with_cases(record, &cases), parts, cases: None };
     }
-    Settled { label, parts, cases: first.map(|path| (path, cases)) }
+    Settled { record, parts, cases: first.map(|path| (path, cases)) }
 }
 
-/// A run's label with what its test cases add. A failure is never overruled.
-pub(super) fn with_cases(label: Label, cases: &[Label]) -> Label {
+/// A run's record with what its test cases add.
+pub(super) fn with_cases(record: RunRecord, cases: &[RunRecord]) -> RunRecord {
     let result = junit::together(cases);
-    Label { status: result.status.filter(|&status| status == Status::Failed).or(label.status), ..label }.or(&result)
+    let status = result.status.zip(record.status).map(|(of_cases, stated)| of_cases.updated_by(stated));
+    RunRecord { status: status.or(record.status), ..record }.or(&result)
 }
 
 /// Drops each report whose coverage is also there in a better format, so that no hit counts twice.

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::base::error::{BadFile, Fault};
-use crate::history::{Contents, MAX_CUT_ALIKE, PointList};
+use crate::history::{Contents, PointList};
 
+/// Points that more files than this list are a build of their own, and no accident.
+const MAX_CUT_ALIKE: usize = 2;
 /// How many lists are kept for comparison.
 const MAX_LISTS: usize = 256;
 

@@ -10,7 +10,7 @@ use super::text::malformed;
 use super::xml::{self, Element, Node};
 use crate::base::error::Fault;
 use crate::base::limits::{self, NAME_BYTES};
-use crate::history::{Contents, Label, Status};
+use crate::history::{Contents, RunRecord, Status};
 
 /// What FC4SC and pyvsc write where they know no name.
 const PLACEHOLDERS: [&str; 3] = ["", "string", "logicalName"];
@@ -30,14 +30,14 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
         limits::check_name(&reader.path, NAME_BYTES)
     })?;
     // A merged file has the history of many tests, and is none of them.
-    let label = <[Label; 1]>::try_from(reader.history).map_or_else(|_| Label::default(), |[label]| label);
-    reader.listing.finish(label, Repeats::AddUp, lists)
+    let record = <[RunRecord; 1]>::try_from(reader.history).map_or_else(|_| RunRecord::default(), |[record]| record);
+    reader.listing.finish(record, Repeats::AddUp, lists)
 }
 
 #[derive(Default)]
 struct Reader {
     listing: Listing,
-    history: Vec<Label>,
+    history: Vec<RunRecord>,
     /// Source files and design instances, by their ids.
     files: HashMap<String, String>,
     instances: HashMap<String, String>,
@@ -161,7 +161,7 @@ impl Reader {
                 let test = test.filter(|test| !PLACEHOLDERS.contains(&&**test)).map(String::from);
                 let seed = seed.filter(|seed| test.is_some() && !PLACEHOLDERS.contains(&&**seed)).map(String::from);
                 let status = passed.filter(|passed| !is_true(passed)).map(|_| Status::Failed);
-                self.history.push(Label { test, seed, status, ..Label::default() });
+                self.history.push(RunRecord { test, seed, status, ..RunRecord::default() });
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use super::listing::{Kind, Listing, Lists, Repeats, cross_bin};
 use super::source::Source;
 use super::text::{self, TRUNCATED, contains, malformed};
 use crate::base::error::{Fault, quoted};
-use crate::history::{Contents, Label};
+use crate::history::{Contents, RunRecord};
 
 pub(super) fn recognises(head: &[u8]) -> bool {
     let head = head.trim_ascii_start();
@@ -20,7 +20,7 @@ pub(super) fn read(source: Source, lists: &Lists) -> Result<Contents, Fault> {
     if !ends_line {
         return Err(TRUNCATED.into());
     }
-    reader.listing.finish(Label::default(), Repeats::Overlap, lists)
+    reader.listing.finish(RunRecord::default(), Repeats::Overlap, lists)
 }
 
 #[derive(Default)]

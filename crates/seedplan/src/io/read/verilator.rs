@@ -14,7 +14,7 @@ use super::text::{TRUNCATED, is_digits, malformed};
 use crate::base::error::Fault;
 use crate::base::sparse::Rows;
 use crate::base::{Id, PointId, limits};
-use crate::history::{Contents, Hits, Label, Listed, PointList, Record};
+use crate::history::{Contents, Declared, Hits, PointList, RunHits, RunRecord};
 
 const HEADER: &[u8] = b"# SystemC::Coverage-3";
 /// The two ways to name points, each as a release that has it and in words. Stores keep the words.
@@ -65,7 +65,8 @@ impl Template {
             }
         }
         (text == self.tail).then(|| {
-            let run = Record { label: Label::default(), hits: Hits::from_dense(&counts), listed: Listed::All };
+            let run =
+                RunHits { record: RunRecord::default(), hits: Hits::from_dense(&counts), declared: Declared::All };
             Contents { points: self.points.clone(), runs: vec![run], ..Contents::default() }
         })
     }

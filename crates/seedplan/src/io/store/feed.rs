@@ -2,19 +2,19 @@
 
 use std::path::Path;
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 
 use super::Store;
-use super::import::Writer;
+use super::import::{PointInStore, Writer};
+use crate::base::CostUnit;
 use crate::base::error::Result;
 use crate::base::watch::Watch;
-use crate::base::{CostUnit, PointId};
-use crate::history::Batch;
+use crate::history::History;
 
 pub(crate) struct Feed {
     store: Store,
-    /// What the store has made of the batches' points. It never drops or renumbers one, so each is looked up once.
-    points: Vec<(PointId, u16)>,
+    /// What the store has made of the builder's points. It never drops or renumbers one, so each is looked up once.
+    points: Vec<PointInStore>,
 }
 
 impl Feed {
@@ -35,22 +35,23 @@ impl Feed {
         })
     }
 
-    /// By seed of a cycle's runs: whether it passed with coverage.
-    pub fn runs_of(&self, cycle: &str) -> Result<HashMap<String, bool>> {
+    /// The seeds of a cycle's runs that have coverage.
+    pub fn seeds_with_coverage(&self, cycle: &str) -> Result<HashSet<String>> {
         self.store.read(|connection| {
             let mut select = connection.prepare(
-                "SELECT seed, fingerprint NOT NULL AND status IS 'passed' FROM runs
-                 WHERE seed NOT NULL AND cycle = (SELECT id FROM cycles WHERE name = ?)",
+                "SELECT seed FROM runs
+                 WHERE seed NOT NULL AND fingerprint NOT NULL AND cycle = (SELECT id FROM cycles WHERE name = ?)",
             )?;
-            Ok(select.query_map([cycle], |row| row.try_into())?.collect::<Result<_, _>>()?)
+            Ok(select.query_map([cycle], |row| row.get(0))?.collect::<Result<_, _>>()?)
         })
     }
 
-    /// Adds the runs that the store lacks. Every batch must come from the same builder.
-    pub fn add(&mut self, batch: &Batch) -> Result<()> {
+    /// Adds the runs that the store lacks. Every history must come from the same builder.
+    pub fn add(&mut self, history: &History) -> Result<()> {
         let known = self.points.len();
-        let added =
-            self.store.write(|connection| Writer { connection, batch }.add(None, &mut self.points, &Watch::default()));
+        let added = self
+            .store
+            .write(|connection| Writer { connection, history }.add(None, &mut self.points, &Watch::default()));
         added.map(drop).inspect_err(|_| self.points.truncate(known))
     }
 }

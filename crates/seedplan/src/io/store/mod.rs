@@ -5,10 +5,13 @@
 
 mod blobs;
 mod feed;
+mod format;
 mod import;
+mod known;
 mod load;
-mod repeats;
 mod results;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -17,20 +20,16 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior};
 
 pub(crate) use self::feed::Feed;
+pub use self::format::FORMAT_VERSION;
+use self::format::{adapted, is_ready, make_current};
 pub use self::import::{Imported, import};
-pub use self::load::{Catalogue, StoredPoint, StoredRun};
+pub(crate) use self::load::{Lookup, StoredRun};
 use crate::base::error::{Error, Fault, Result, invalid, quoted};
 use crate::base::{Cost, CostUnit};
+pub use crate::history::MAX_COUNT;
 use crate::history::Status;
+use crate::history::order::{self, Timing};
 
-/// The format that this version writes, and the newest that it reads.
-pub const FORMAT_VERSION: i32 = 2;
-/// What turns each format into the next, from format 1 on. A store is upgraded when it is next written.
-const UPGRADES: [&str; FORMAT_VERSION as usize - 1] = ["ALTER TABLE runs ADD COLUMN defects TEXT"];
-/// Hit counts are kept up to this, or up to a point's own goal where that is higher.
-pub const MAX_COUNT: u16 = 100;
-/// "seed" in ASCII, which marks the file as ours.
-const APPLICATION_ID: i32 = 0x7365_6564;
 /// A run's blobs take a few kilobytes, so smaller pages would stand half empty.
 const PAGE_BYTES: i32 = 32768;
 /// The units of time that costs come in: from a nanosecond to a day.
@@ -60,8 +59,11 @@ pub struct Window {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cycle {
     id: i64,
+    timing: Timing,
     /// Its name.
     pub name: String,
+    /// The revision of the sources that it ran on, if that was recorded.
+    pub revision: Option<String>,
     /// When its last run took place, in seconds since 1970.
     pub time: i64,
     /// Its runs, with or without coverage.
@@ -95,15 +97,8 @@ impl Store {
                 .connection
                 .pragma_update(None, "page_size", PAGE_BYTES)
                 .map_err(|error| Fault::from(error).in_file(path))?;
-            store.write(|connection| {
-                // Another process may have made it meanwhile.
-                if !is_ready(connection)? {
-                    connection.execute_batch(include_str!("schema.sql"))?;
-                    connection.pragma_update(None, "application_id", APPLICATION_ID)?;
-                    connection.pragma_update(None, "user_version", FORMAT_VERSION)?;
-                }
-                Ok(())
-            })?;
+            // Any write makes the tables.
+            store.write(|_| Ok(()))?;
         }
         Ok(store)
     }
@@ -151,7 +146,7 @@ impl Store {
     fn write<T>(&mut self, work: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T> {
         let attempt = || {
             let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            upgrade(&transaction)?;
+            make_current(&transaction)?;
             let result = work(&transaction)?;
             transaction.commit()?;
             Ok(result)
@@ -185,38 +180,6 @@ impl Store {
     }
 }
 
-/// True for a store, false for an empty database, and an error for anything else.
-fn is_ready(connection: &Connection) -> Result<bool, Fault> {
-    let marks = "SELECT * FROM pragma_application_id, pragma_user_version, (SELECT count(*) FROM sqlite_master)";
-    match connection.query_row(marks, [], |row| <(i32, i32, i64)>::try_from(row))? {
-        (APPLICATION_ID, 1..=FORMAT_VERSION, _) => Ok(true),
-        (APPLICATION_ID, version, _) if version > FORMAT_VERSION => Err(format!(
-            "the store has format {version}, and this seedplan reads up to format {FORMAT_VERSION}; upgrade seedplan"
-        )
-        .into()),
-        (0, 0, 0) => Ok(false),
-        _ => Err("this is another program's database, not a seedplan store; choose another path".into()),
-    }
-}
-
-/// The format of a store, or 0 for an empty database.
-fn format_of(connection: &Connection) -> Result<i32, Fault> {
-    Ok(connection.query_row("PRAGMA user_version", [], |row| row.get(0))?)
-}
-
-fn upgrade(connection: &Connection) -> Result<(), Fault> {
-    if let format @ 1..FORMAT_VERSION = format_of(connection)? {
-        UPGRADES[format as usize - 1..].iter().try_for_each(|step| connection.execute_batch(step))?;
-        connection.pragma_update(None, "user_version", FORMAT_VERSION)?;
-    }
-    Ok(())
-}
-
-/// What to select for a run's defects, which format 1 does not have.
-fn defects_column(connection: &Connection) -> Result<&'static str, Fault> {
-    Ok(if format_of(connection)? > 1 { "runs.defects" } else { "NULL" })
-}
-
 /// The condition that a run is in a window.
 fn within(connection: &Connection, window: Window) -> Result<String, Fault> {
     let since = format!("{WHEN} >= {}", window.since.unwrap_or(-i64::MAX));
@@ -225,16 +188,36 @@ fn within(connection: &Connection, window: Window) -> Result<String, Fault> {
     Ok(format!("cycle IN ({}) AND {since}", chosen.join(",")))
 }
 
+/// The cycles, oldest first.
 fn cycles(connection: &Connection) -> Result<Vec<Cycle>, Fault> {
-    let mut statement = connection.prepare(&format!(
-        "SELECT cycles.id, name, max({WHEN}) AS latest, count(*), count(fingerprint), sum(status IS 'failed'), sum(cost)
-         FROM runs JOIN cycles ON cycles.id = cycle GROUP BY cycle ORDER BY latest, max(written), cycles.id"
-    ))?;
-    let cycles = statement.query_map([], |row| {
-        let (id, name, time, executions, runs, failed, cost): (_, _, _, i64, i64, i64, _) = row.try_into()?;
-        Ok(Cycle { id, name, time, executions: executions as u64, runs: runs as u64, failed: failed as u64, cost })
+    let select = "SELECT cycles.id, name, cycles.revision, max(time), max(written),
+                         count(*), count(fingerprint), sum(status IS 'failed'), sum(cost)
+                  FROM runs JOIN cycles ON cycles.id = cycle GROUP BY cycle ORDER BY cycle";
+    let cycles = all(connection, &adapted(connection, select)?, |row| {
+        let timing = Timing { date: row.get(3)?, written: row.get(4)? };
+        let count = |column| row.get(column).map(i64::unsigned_abs);
+        Ok(Cycle {
+            id: row.get(0)?,
+            name: row.get(1)?,
+            revision: row.get(2)?,
+            timing,
+            time: timing.seconds(),
+            executions: count(5)?,
+            runs: count(6)?,
+            failed: count(7)?,
+            cost: row.get(8)?,
+        })
     })?;
-    Ok(cycles.collect::<Result<_, _>>()?)
+    let order = order::oldest_first(&Vec::from_iter(cycles.iter().map(|cycle| (Some(&*cycle.name), cycle.timing))));
+    Ok(order.into_iter().map(|at| cycles[at].clone()).collect())
+}
+
+fn all<T>(
+    connection: &Connection,
+    select: &str,
+    convert: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
+) -> Result<Vec<T>, Fault> {
+    Ok(connection.prepare(select)?.query_map([], convert)?.collect::<Result<_, _>>()?)
 }
 
 fn cost_unit(connection: &Connection) -> Result<Option<CostUnit>, Fault> {

@@ -3,10 +3,11 @@
 use foldhash::HashMap;
 
 use super::import::is_default_name;
-use super::load::{all, empty_window, test_costs};
-use super::{Store, WHEN, Window, cost_unit, defects_column, sound_cost, status_named, within};
+use super::load::{empty_window, test_costs};
+use super::{Store, Window, adapted, all, cost_unit, sound_cost, status_named, within};
 use crate::base::error::{Fault, Result};
 use crate::base::{Cost, CostUnit};
+use crate::history::order::Timing;
 use crate::history::results::{Builder, Entry, Part};
 
 const RUNS_IN_A_PART: usize = 1 << 16;
@@ -24,22 +25,27 @@ impl Store {
             };
             let (tests, cycles) = (names("tests")?, names("cycles")?);
             let unit = cost_unit(connection)?.unwrap_or(CostUnit::Plain);
-            let mut statement = connection.prepare(&format!(
-                "SELECT test, cycle, {}, {WHEN}, cost, status, seed NOT NULL FROM runs NOT INDEXED WHERE {} ORDER BY id",
-                defects_column(connection)?,
+            let select = format!(
+                "SELECT test, cycle, runs.defects, time, cost, status, seed, runs.again, written
+                 FROM runs NOT INDEXED WHERE {} ORDER BY id",
                 within(connection, window)?
-            ))?;
+            );
+            let mut statement = connection.prepare(&adapted(connection, &select)?)?;
             let (mut rows, mut part, mut count) = (statement.query([])?, Part::default(), 0);
+            let mut timings = HashMap::<i64, Timing>::default();
             while let Some(row) = rows.next()? {
                 let text = |column| row.get_ref(column)?.as_str_or_null().map_err(rusqlite::Error::from);
+                let (cycle, timing) = (row.get(1)?, Timing { date: row.get(3)?, written: row.get(8)? });
+                timings.entry(cycle).and_modify(|known| *known = known.or_later(timing)).or_insert(timing);
                 let entry = Entry {
                     test: tests.get(&row.get(0)?).ok_or(rusqlite::Error::QueryReturnedNoRows)?,
-                    cycle: cycles.get(&row.get(1)?).map(String::as_str),
+                    cycle: cycles.get(&cycle).map(String::as_str),
                     defects: text(2)?,
-                    time: Some(row.get(3)?),
+                    time: Some(timing.seconds()),
                     cost: sound_cost(row.get(4)?)?.map(|amount| Cost { amount, unit }),
                     status: status_named(text(5)?).unwrap_or_default(),
-                    has_seed: row.get(6)?,
+                    seed: text(6)?,
+                    is_listed_again: row.get::<_, Option<_>>(7)?.unwrap_or(false),
                 };
                 part.add(builder, entry)?;
                 count += 1;
@@ -51,7 +57,12 @@ impl Store {
                 return Err(empty_window());
             }
             builder.join(part)?;
-            cycles.values().filter(|name| is_default_name(name)).for_each(|name| builder.loosen(name));
+            for (name, timing) in timings.iter().filter_map(|(cycle, &timing)| Some((cycles.get(cycle)?, timing))) {
+                builder.set_timing(name, timing);
+                if is_default_name(name) {
+                    builder.mark_as_batch(name);
+                }
+            }
             let stated = test_costs(connection)?;
             stated.into_iter().try_for_each(|(test, amount)| builder.state_cost(&test, Cost { amount, unit }))
         })

@@ -1,4 +1,4 @@
--- Store format 2. docs/store.md explains every column.
+-- Store format 3. docs/store.md explains every column.
 CREATE TABLE settings (
     id           INTEGER PRIMARY KEY CHECK (id = 1),
     cost_seconds REAL
@@ -12,7 +12,9 @@ CREATE TABLE points (
     id   INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
-    goal INTEGER NOT NULL
+    goal INTEGER NOT NULL,
+    file TEXT,
+    line INTEGER
 );
 CREATE TABLE builds (
     id      INTEGER PRIMARY KEY,
@@ -21,8 +23,9 @@ CREATE TABLE builds (
     points  BLOB NOT NULL
 );
 CREATE TABLE cycles (
-    id   INTEGER PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE
+    id       INTEGER PRIMARY KEY,
+    name     TEXT NOT NULL UNIQUE,
+    revision TEXT
 );
 CREATE TABLE runs (
     id          INTEGER PRIMARY KEY,
@@ -36,10 +39,15 @@ CREATE TABLE runs (
     fingerprint INTEGER,
     build       INTEGER REFERENCES builds,
     files       TEXT NOT NULL,
-    defects     TEXT
+    defects     TEXT,
+    signature   TEXT,
+    knobs       TEXT,
+    uid         INTEGER,
+    again       INTEGER
 );
 CREATE INDEX runs_by_cycle ON runs (cycle);
 CREATE INDEX runs_by_content ON runs (test, seed, fingerprint, time, cycle);
+CREATE INDEX runs_by_uid ON runs (uid) WHERE uid NOT NULL;
 CREATE TABLE hits (
     run    INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
     points BLOB NOT NULL

@@ -18,6 +18,7 @@ pub(super) enum Role {
     Status,
     Cycle,
     Date,
+    Uid,
     Point,
     Count,
     Probability,
@@ -32,7 +33,7 @@ pub(super) enum Role {
 }
 
 /// Each role's own name, then its synonyms, in lower case without spaces or punctuation.
-const NAMES: [(Role, &[&str]); 17] = [
+const NAMES: [(Role, &[&str]); 18] = [
     (Role::Test, &["test", "testname", "testcase", "testid", "spec", "specification", "heuristic"]),
     (Role::Seed, &["seed", "randomseed", "svseed"]),
     (Role::Cost, &["cost", "cycles", "simcycles"]),
@@ -52,6 +53,7 @@ const NAMES: [(Role, &[&str]); 17] = [
             "rundate",
         ],
     ),
+    (Role::Uid, &["seedplanid"]),
     (Role::Point, &["point", "pointname", "coverpoint", "task", "bin", "event"]),
     (Role::Count, &["count", "hits", "hitcount", "hit"]),
     (Role::Probability, &["probability", "prob", "rate", "hitrate", "chance"]),
@@ -72,7 +74,8 @@ const MAX_NAME_BYTES: usize = 32;
 
 impl Role {
     /// The roles that describe a run. In a wide table every other column is a point.
-    pub const LABELS: [Self; 6] = [Self::Test, Self::Seed, Self::Cost, Self::Status, Self::Cycle, Self::Date];
+    pub const LABELS: [Self; 7] =
+        [Self::Test, Self::Seed, Self::Cost, Self::Status, Self::Cycle, Self::Date, Self::Uid];
 
     pub fn of(name: &str) -> Option<Self> {
         // Points are often numbered, and roles never are.
@@ -114,7 +117,8 @@ impl std::str::FromStr for ColumnName {
         let (ours, theirs) = text.split_once('=').unwrap_or((text, ""));
         if (Role::of(ours).is_none() && ours != "ignore" && !headings::knows(&plain(ours))) || theirs.trim().is_empty()
         {
-            let roles = NAMES.map(|(_, names)| names[0]).join(", ");
+            let roles = NAMES.iter().filter(|(role, _)| *role != Role::Uid).map(|(role, _)| role.name());
+            let roles = roles.collect::<Vec<_>>().join(", ");
             return Err(format!(
                 "write OURS=THEIRS, as in 'test=Test Summary'; OURS is {roles}, duration, created, level, steps, \
                  last_run, executions, failures, chosen, architect or ignore"

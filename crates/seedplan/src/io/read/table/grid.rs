@@ -82,7 +82,8 @@ pub(super) fn read(table: Table, columns: &[CycleColumn], builder: &mut Builder)
                     };
                     *is_used |= status != Status::Skipped;
                     let (test, cycle, time) = (header.name(row, test)?, Some(name.as_str()), *time);
-                    part.add(builder, Entry { test, cycle, defects, time, cost: None, status, has_seed: false })?;
+                    let (cost, seed, is_listed_again) = (None, None, false);
+                    part.add(builder, Entry { test, cycle, defects, time, cost, status, seed, is_listed_again })?;
                 }
                 Ok(())
             })?;

@@ -10,7 +10,7 @@ use crate::base::dates::{self, DayOrder};
 use crate::base::error::{Complaint, Fault, quoted};
 use crate::base::limits::{self, NAME_BYTES};
 use crate::base::{Cost, CostUnit};
-use crate::history::{Label, Status};
+use crate::history::{RunRecord, Status};
 
 /// The order of day and month that a table's own dates show. Finding it takes a pass over the file.
 pub(super) type ShownOrder = LazyLock<Option<DayOrder>, Box<dyn FnOnce() -> Option<DayOrder> + Send>>;
@@ -21,7 +21,7 @@ pub(super) struct Header {
     pub line: u64,
     pub numbers: Numbers,
     /// The column of each of [`Role::LABELS`].
-    pub labels: [Option<usize>; 6],
+    pub labels: [Option<usize>; Role::LABELS.len()],
     pub defects: Option<usize>,
     pub shown_order: Option<ShownOrder>,
     cost_unit: CostUnit,
@@ -31,7 +31,7 @@ pub(super) struct Header {
 
 impl Header {
     pub fn new(columns: Columns, line: u64, delimiter: u8, options: &TableOptions) -> Result<Self, Fault> {
-        let mut labels = [None; 6];
+        let mut labels = [None; Role::LABELS.len()];
         for (column, role) in labels.iter_mut().zip(Role::LABELS) {
             *column = columns.find(role).map_err(|problem| Fault::at(line, problem))?;
         }
@@ -140,10 +140,10 @@ impl Header {
     }
 
     /// What a row says of its run.
-    pub fn label(&self, row: Row) -> Result<Label, Fault> {
-        let [test, seed, cost, status, cycle, date] = self.labels;
+    pub fn record(&self, row: Row) -> Result<RunRecord, Fault> {
+        let [test, seed, cost, status, cycle, date, uid] = self.labels;
         let text = |column| Self::text(row, column).map(str::to_owned);
-        Ok(Label {
+        Ok(RunRecord {
             test: test.map(|column| self.name(row, column).map(str::to_owned)).transpose()?,
             seed: text(seed),
             cycle: text(cycle),
@@ -151,6 +151,8 @@ impl Header {
             cost: self.optional(row, cost, |text| self.cost(text))?,
             status: self.optional(row, status, |text| self.status(text))?,
             defects: text(self.defects),
+            uid: self.optional(row, uid, str::parse)?,
+            ..RunRecord::default()
         })
     }
 }

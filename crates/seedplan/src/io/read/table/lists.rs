@@ -9,7 +9,7 @@ use super::options::TableOptions;
 use super::records::Row;
 use crate::base::error::{Fault, Result, quoted};
 use crate::history::Contents;
-use crate::io::read::parsed::ManifestRow;
+use crate::io::read::parsed::{Manifest, ManifestRow};
 use crate::io::read::source::Source;
 
 /// Limits on the runs of the tests that match a pattern.
@@ -23,7 +23,7 @@ pub struct RunLimits {
     pub max: Option<u64>,
 }
 
-pub(super) fn manifest(Table { header, mut records }: Table) -> Result<Vec<ManifestRow>, Fault> {
+pub(super) fn manifest(Table { header, mut records }: Table) -> Result<Manifest, Fault> {
     let (path, mut rows) = (header.require(Role::Path)?, Vec::new());
     while let blocks @ [_, ..] = &records.wave()?[..] {
         for block in blocks {
@@ -31,17 +31,17 @@ pub(super) fn manifest(Table { header, mut records }: Table) -> Result<Vec<Manif
             block.rows(|row, offset| {
                 if header.is_data(row, 2)? {
                     let path = row.cell(path).replace('\\', "/");
-                    rows.push(ManifestRow { line: lines(offset), path, label: header.label(row)? });
+                    rows.push(ManifestRow { line: lines(offset), path, record: header.record(row)? });
                 }
                 Ok(())
             })?;
         }
     }
-    Ok(rows)
+    Ok(Manifest { rows, is_complete: header.columns.has(Role::Uid) })
 }
 
 pub(super) fn results(mut table: Table) -> Result<Contents, Fault> {
-    Ok(Contents { results: table.map(table.header.cells_of_result(), Header::label)?, ..Contents::default() })
+    Ok(Contents { results: table.map(table.header.cells_of_result(), Header::record)?, ..Contents::default() })
 }
 
 /// Reads a plan: a table `test,runs`, or the JSON that `plan` writes.

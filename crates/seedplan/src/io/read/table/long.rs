@@ -14,7 +14,7 @@ use super::records::{Block, Row};
 use crate::base::error::{Fault, quoted};
 use crate::base::sparse::Rows;
 use crate::base::{Id, Names, PointId};
-use crate::history::{Contents, Hits, Label, Listed, PointList, RateList, RateRow, Record, conflicting_rates};
+use crate::history::{Contents, Declared, Hits, PointList, RateList, RateRow, RunHits, RunRecord, conflicting_rates};
 
 /// Which columns hold what.
 struct Shape<'a> {
@@ -39,7 +39,7 @@ struct Gathered {
 
 #[derive(Default)]
 struct Group {
-    label: Label,
+    record: RunRecord,
     points: Vec<u32>,
     values: Vec<f64>,
 }
@@ -55,8 +55,8 @@ struct Parsed {
     /// Where each stretch of rows with one spelling starts, and that spelling.
     stretches: Vec<(usize, Spelling)>,
     new_spellings: Names<u32>,
-    /// The label of each new spelling, and its offset in the block.
-    new_labels: Vec<(Label, usize)>,
+    /// The record of each new spelling, and its offset in the block.
+    new_records: Vec<(RunRecord, usize)>,
     /// The rows whose point is new.
     new_rows: Vec<usize>,
 }
@@ -104,8 +104,8 @@ impl Shape<'_> {
             if spelling.changes_to(row, &self.labels) || parsed.stretches.is_empty() {
                 let id = known.spellings.find(&spelling.text).map(Spelling::Known);
                 let id = id.unwrap_or_else(|| Spelling::New(parsed.new_spellings.intern(&spelling.text)));
-                if parsed.new_labels.len() < parsed.new_spellings.len() {
-                    parsed.new_labels.push((self.header.label(row)?, offset));
+                if parsed.new_records.len() < parsed.new_spellings.len() {
+                    parsed.new_records.push((self.header.record(row)?, offset));
                 }
                 parsed.stretches.push((parsed.values.len(), id));
             }
@@ -166,10 +166,10 @@ impl Gathered {
             parsed.points[row] = self.points.add(name, kind).index() as u32;
         }
         let mut new_ids = Vec::new();
-        for ((_, spelling), (label, offset)) in parsed.new_spellings.iter().zip(parsed.new_labels) {
+        for ((_, spelling), (record, offset)) in parsed.new_spellings.iter().zip(parsed.new_records) {
             new_ids.push(self.spellings.intern(spelling));
             if self.group_of.len() < self.spellings.len() {
-                let group = self.group(label).map_err(|problem| Fault::at(block.line_at(offset), problem))?;
+                let group = self.group(record).map_err(|problem| Fault::at(block.line_at(offset), problem))?;
                 self.group_of.push(group);
             }
         }
@@ -186,13 +186,13 @@ impl Gathered {
         Ok(())
     }
 
-    /// The group of a label. A cost or status may stand on one of its rows or on all, but must agree.
-    fn group(&mut self, label: Label) -> Result<usize, Fault> {
-        let name = [label.test.clone(), label.seed.clone(), label.cycle.clone()];
+    /// The group of a record. A cost or status may stand on one of its rows or on all, but must agree.
+    fn group(&mut self, record: RunRecord) -> Result<usize, Fault> {
+        let name = [record.test.clone(), record.seed.clone(), record.cycle.clone()];
         let index = *self.group_by_name.entry(name).or_insert(self.groups.len());
         self.groups.resize_with(self.groups.len().max(index + 1), Group::default);
-        let known = &mut self.groups[index].label;
-        let (merged, reversed) = (known.clone().or(&label), label.or(known));
+        let known = &mut self.groups[index].record;
+        let (merged, reversed) = (known.clone().or(&record), record.or(known));
         if (merged.cost, merged.status) != (reversed.cost, reversed.status) {
             return Err(format!(
                 "test {} has another cost or status here than on its earlier rows; \
@@ -209,18 +209,18 @@ impl Gathered {
         // Where most runs write their zeros, a run declares just the points that it lists.
         let with_zeros = self.groups.iter().filter(|group| group.values.contains(&0.0)).count();
         let (complete, all) = (2 * with_zeros > self.groups.len(), self.points.len());
-        let record = |Group { label, points, values }| {
+        let run = |Group { record, points, values }| {
             let points = points.into_iter().map(|point: u32| PointId::at(point.index()));
-            let listed = match (complete, with_zeros) {
-                (true, _) if values.len() == all && points.clone().is_sorted_by(|a, b| a < b) => Listed::All,
-                (true, _) => Listed::Some(points.clone().collect()),
-                (false, 0) => Listed::HitsOnly,
-                (false, _) => Listed::All,
+            let declared = match (complete, with_zeros) {
+                (true, _) if values.len() == all && points.clone().is_sorted_by(|a, b| a < b) => Declared::All,
+                (true, _) => Declared::Some(points.clone().collect()),
+                (false, 0) => Declared::HitsOnly,
+                (false, _) => Declared::All,
             };
             let counts = values.into_iter().map(|count| Hits::saturated(count as u64));
-            Record { label, hits: Hits::from_pairs(points.zip(counts).collect()), listed }
+            RunHits { record, hits: Hits::from_pairs(points.zip(counts).collect()), declared }
         };
-        let runs = self.groups.into_par_iter().map(record).collect();
+        let runs = self.groups.into_par_iter().map(run).collect();
         Contents { points: Arc::new(self.points), runs, ..Contents::default() }
     }
 
@@ -228,13 +228,13 @@ impl Gathered {
         let names = &self.points.names;
         // By point: the last group that had it, and at which place.
         let unseen = || vec![(u32::MAX, 0u32); names.len()];
-        let row = |seen: &mut Vec<(u32, u32)>, (index, Group { label, mut points, mut values })| {
+        let row = |seen: &mut Vec<(u32, u32)>, (index, Group { record, mut points, mut values })| {
             let mut kept = 0;
             for place in 0..points.len() {
                 let (point, rate) = (points[place], values[place]);
                 match seen[point.index()] {
                     (group, first) if group.index() == index && values[first.index()] != rate => {
-                        let (test, point) = (label.test.unwrap_or_default(), &names[PointId::at(point.index())]);
+                        let (test, point) = (record.test.unwrap_or_default(), &names[PointId::at(point.index())]);
                         return Err(conflicting_rates(&test, point, values[first.index()], rate));
                     }
                     (group, _) if group.index() == index || rate == 0.0 => {}
@@ -246,7 +246,7 @@ impl Gathered {
             }
             points.truncate(kept);
             values.truncate(kept);
-            Ok(RateRow { label, rates: RateList { columns: points, rates: values } })
+            Ok(RateRow { record, rates: RateList { columns: points, rates: values } })
         };
         let share = self.groups.len().div_ceil(rayon::current_num_threads());
         let rows: Vec<_> =

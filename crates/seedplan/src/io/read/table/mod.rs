@@ -29,7 +29,7 @@ use self::open::{NO_ROWS, Shape, Table};
 pub use self::options::TableOptions;
 pub use self::records::{as_text, is_like_formula};
 pub(super) use self::sheets::{Kind, Sheet};
-pub use self::wide::{point_heading, with_dialect};
+pub(crate) use self::wide::{point_heading, with_dialect};
 use super::parsed::Parsed;
 use super::source::{Source, plain_name};
 use crate::base::error::{Fault, Remedy};

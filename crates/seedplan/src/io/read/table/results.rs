@@ -28,7 +28,7 @@ pub(super) fn read(
 }
 
 fn part_of(block: &Block, header: &Header, campaign: Option<&str>, builder: &Builder) -> Result<Part, Fault> {
-    let [test, seed, cost, status, cycle, date] = header.labels;
+    let [test, seed, cost, status, cycle, date, _] = header.labels;
     let (mut part, mut statuses, mut dates) = (Part::default(), Memo::default(), Memo::default());
     let needed = header.cells_of_result();
     block.rows(|row, _| {
@@ -43,7 +43,8 @@ fn part_of(block: &Block, header: &Header, campaign: Option<&str>, builder: &Bui
             time: header.optional(row, date, |text| dates.get(text, || header.date(text)))?,
             cost: header.optional(row, cost, |text| header.cost(text))?,
             status: status.unwrap_or(Status::Skipped),
-            has_seed: Header::text(row, seed).is_some(),
+            seed: Header::text(row, seed),
+            is_listed_again: false,
         };
         Ok(part.add(builder, entry)?)
     })?;

@@ -8,7 +8,7 @@ use super::open::{Table, kind_of};
 use super::records::Row;
 use crate::base::error::{Fault, Remedy, quoted};
 use crate::base::{Id, PointId};
-use crate::history::{Contents, Hits, Listed, PointList, RateList, RateRow, Record};
+use crate::history::{Contents, Declared, Hits, PointList, RateList, RateRow, RunHits};
 use crate::io::read::verilator::DIALECTS;
 
 pub(super) fn read(mut table: Table) -> Result<Contents, Fault> {
@@ -35,7 +35,7 @@ pub(super) fn read(mut table: Table) -> Result<Contents, Fault> {
 }
 
 /// A point's heading in a wide table: its name, followed by `{kind=line, goal=1}` where the name alone would not do.
-pub fn point_heading(name: &str, kind: &str, goal: u16) -> String {
+pub(crate) fn point_heading(name: &str, kind: &str, goal: u16) -> String {
     match kind == kind_of(name) && goal <= 1 && Role::of(name).is_none() && !name.ends_with('}') {
         true => name.to_owned(),
         false => format!("{name} {{kind={kind}, goal={goal}}}"),
@@ -43,7 +43,7 @@ pub fn point_heading(name: &str, kind: &str, goal: u16) -> String {
 }
 
 /// A heading that also says which `dialect` the points of its table are in, as `{verilator=5.052}` at its end.
-pub fn with_dialect(heading: &str, dialect: &str) -> String {
+pub(crate) fn with_dialect(heading: &str, dialect: &str) -> String {
     let release = DIALECTS.iter().find(|(_, words)| *words == dialect);
     release.map_or(heading.to_owned(), |(release, _)| format!("{heading} {{verilator={release}}}"))
 }
@@ -59,7 +59,7 @@ fn split_heading(heading: &str) -> Option<(&str, &str, u64)> {
     Some((name, kind, goal.parse().ok()?))
 }
 
-fn run(header: &Header, row: Row, point_columns: &[usize]) -> Result<Record, Fault> {
+fn run(header: &Header, row: Row, point_columns: &[usize]) -> Result<RunHits, Fault> {
     let (mut counts, mut blanks) = (vec![0; point_columns.len()], Vec::new());
     for (point, (count, &column)) in counts.iter_mut().zip(point_columns).enumerate() {
         if let [digit @ b'0'..=b'9'] = row.bytes(column) {
@@ -75,12 +75,14 @@ fn run(header: &Header, row: Row, point_columns: &[usize]) -> Result<Record, Fau
         }
     }
     // A row that writes its zeros means something else by a blank: that the run did not have the point.
-    let listed = if !blanks.is_empty() && counts.iter().filter(|&&count| count == 0).count() > blanks.len() {
-        Listed::Some((0..counts.len()).filter(|point| blanks.binary_search(point).is_err()).map(PointId::at).collect())
+    let declared = if !blanks.is_empty() && counts.iter().filter(|&&count| count == 0).count() > blanks.len() {
+        Declared::Some(
+            (0..counts.len()).filter(|point| blanks.binary_search(point).is_err()).map(PointId::at).collect(),
+        )
     } else {
-        Listed::All
+        Declared::All
     };
-    Ok(Record { label: header.label(row)?, hits: Hits::from_dense(&counts), listed })
+    Ok(RunHits { record: header.record(row)?, hits: Hits::from_dense(&counts), declared })
 }
 
 fn rates(header: &Header, row: Row, point_columns: &[usize]) -> Result<RateRow, Fault> {
@@ -89,5 +91,5 @@ fn rates(header: &Header, row: Row, point_columns: &[usize]) -> Result<RateRow, 
         let rate = header.optional(row, Some(column), |text| header.numbers.probability(text))?;
         rates.push(point as u32, rate.unwrap_or(0.0));
     }
-    Ok(RateRow { label: header.label(row)?, rates })
+    Ok(RateRow { record: header.record(row)?, rates })
 }
