@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::merge::{self, Duplicates, Repeats};
 use super::{
     Contents, Coverage, Declared, History, Hits, MAX_COUNT, Origin, Point, PointList, RateRow, Run, RunHits, RunRecord,
-    merge, order,
 };
 use crate::base::error::{Fault, Result, invalid, quoted};
 use crate::base::kernel::mix;
@@ -53,15 +53,6 @@ struct Mapping {
     points: Vec<PointId>,
     /// The build that declares the whole list.
     build: OnceCell<BuildId>,
-}
-
-/// What was counted once, though the input has it twice.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Duplicates {
-    /// Results that another file has too.
-    pub copies: usize,
-    /// Runs with another's test, seed and coverage.
-    pub repeats: usize,
 }
 
 impl Builder {
@@ -134,6 +125,10 @@ impl Builder {
         &self.history
     }
 
+    pub(crate) fn reserve_runs(&mut self, more: usize) {
+        self.history.runs.reserve(more);
+    }
+
     /// Keeps only some of the runs so far. Names keep their numbers.
     pub(crate) fn retain_runs(&mut self, keep: impl FnMut(&Run) -> bool) {
         self.history.retain_runs(keep);
@@ -159,8 +154,10 @@ impl Builder {
         for (path, contents) in files {
             let (mapping, origin) = (self.mapping(&contents.points), Origin::new(&path, written));
             let in_file = |fault: Fault| fault.in_file(&path);
+            self.reserve_runs(contents.runs.len() + contents.results.len());
             for mut part in contents.runs {
-                let record = std::mem::take(&mut part.record).with_cost_allowed_by(shared);
+                let mut record = std::mem::take(&mut part.record);
+                record.drop_cost_overruled_by(shared);
                 if record.test.is_some() {
                     let parts = [(mapping.clone(), part)];
                     self.add_parts(record.or(&without_cost), &parts, Vec::new(), origin).map_err(in_file)?;
@@ -173,8 +170,10 @@ impl Builder {
             for row in contents.rates {
                 self.add_rates(row, &mapping).map_err(in_file)?;
             }
-            for result in contents.results {
-                self.add_result_from(result.with_cost_allowed_by(shared).or(shared), origin).map_err(in_file)?;
+            for mut result in contents.results {
+                result.drop_cost_overruled_by(shared);
+                result.complete_from(shared);
+                self.add_result_from(result, origin).map_err(in_file)?;
             }
         }
         own_paths.dedup();
@@ -216,26 +215,21 @@ impl Builder {
     }
 
     /// The history, and how much of the input was counted once.
-    pub(crate) fn finish_counting(self) -> Result<(History, Duplicates)> {
+    pub(crate) fn finish_counting(mut self) -> Result<(History, Duplicates)> {
         if !self.history.probabilities.is_empty() && self.runs_with_coverage().next().is_some() {
             invalid!(
                 "the input mixes runs with a probability table (a table without a `seed` column); \
                  give one or the other, or add the `seed` column"
             );
         }
-        let (mut history, mut duplicates) = self.finish_for_store();
-        duplicates.repeats += merge::mark_repeats(&mut history.runs);
-        Ok((history, duplicates))
+        let duplicates = merge::settle(&mut self.history.runs, &self.history.cycles, Repeats::LoseCoverage);
+        Ok((self.history, duplicates))
     }
 
     /// A history in which a run keeps its coverage even if a later one repeats it, as any cycle may be read alone.
-    pub(crate) fn finish_for_store(self) -> (History, Duplicates) {
-        let mut history = self.history;
-        let copies = merge::merge_copies(&mut history.runs);
-        merge::join_results(&mut history.runs);
-        order::set_recency(&mut history.runs, &history.cycles);
-        let repeats = merge::merge_equal_coverage(&mut history.runs);
-        (history, Duplicates { copies, repeats })
+    pub(crate) fn finish_for_store(mut self) -> History {
+        merge::settle(&mut self.history.runs, &self.history.cycles, Repeats::KeepCoverage);
+        self.history
     }
 }
 

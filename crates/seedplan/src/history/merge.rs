@@ -4,16 +4,69 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
-use super::same_run::{Likeness, RunFacts, find_copies};
-use super::{Run, Status};
-use crate::base::TestId;
+use super::same_run::{Likeness, RunFacts, find_copies, hash_seed};
+use super::{Run, Status, order};
+use crate::base::{CycleId, Names, TestId};
+
+/// What was counted once, though the input has it twice.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Duplicates {
+    /// Results that another file has too.
+    pub copies: usize,
+    /// Runs with another's test, seed and coverage.
+    pub repeats: usize,
+}
+
+/// What becomes of a run that a later one repeats.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Repeats {
+    LoseCoverage,
+    KeepCoverage,
+}
+
+/// Leaves one run for each that took place, and gives it its recency.
+pub(super) fn settle(runs: &mut Vec<Run>, cycles: &Names<CycleId>, repeats: Repeats) -> Duplicates {
+    // There may be millions of runs, so one look at them tells which steps have anything to do.
+    let (mut with_coverage, mut verdicts, mut has_several_files) = (0, 0, false);
+    for run in runs.iter() {
+        with_coverage += usize::from(run.coverage.is_some());
+        verdicts += usize::from(is_verdict(run));
+        has_several_files |= run.origin.file != runs[0].origin.file;
+    }
+    let costs = runs.len() - with_coverage - verdicts;
+
+    let mut duplicates = Duplicates { copies: if has_several_files { merge_copies(runs) } else { 0 }, repeats: 0 };
+    // A run may have its verdict in one table and its cost in another.
+    if verdicts > 0 && with_coverage > 0 {
+        join(runs, is_verdict, |run| run.coverage.is_some());
+    }
+    if costs > 0 {
+        join(runs, is_cost, |run| !is_cost(run));
+    }
+    order::set_recency(runs, cycles);
+    if with_coverage > 0
+        && let samples @ [_, ..] = &repeated_samples(runs)[..]
+    {
+        duplicates.repeats = merge_equal_coverage(runs, samples);
+        if repeats == Repeats::LoseCoverage {
+            duplicates.repeats += mark_repeats(runs);
+        }
+    }
+    duplicates
+}
+
+fn is_verdict(run: &Run) -> bool {
+    run.coverage.is_none() && run.has_status
+}
+
+fn is_cost(run: &Run) -> bool {
+    run.coverage.is_none() && !run.has_status
+}
 
 /// Merges the records that several files have. Returns how many were copies.
-pub(super) fn merge_copies(runs: &mut Vec<Run>) -> usize {
-    if runs.iter().all(|run| run.origin.file == runs[0].origin.file) {
-        return 0;
-    }
+fn merge_copies(runs: &mut Vec<Run>) -> usize {
     // Coverage without an id is compared later, once it has its result.
     let candidates = (0..runs.len()).filter(|&index| runs[index].coverage.is_none() || runs[index].uid.is_some());
     let pairs = find_copies(candidates, |index| (runs[index].origin.file, RunFacts::of(&runs[index])));
@@ -21,17 +74,7 @@ pub(super) fn merge_copies(runs: &mut Vec<Run>) -> usize {
 }
 
 /// Gives each result to the next run of its test and seed. One that finds none stays a run without coverage.
-pub(super) fn join_results(runs: &mut Vec<Run>) {
-    // A run may have its verdict in one table and its cost in another.
-    join(runs, |run| run.coverage.is_none() && run.has_status, |run| run.coverage.is_some());
-    let is_cost = |run: &Run| run.coverage.is_none() && !run.has_status;
-    join(runs, is_cost, |run| !is_cost(run));
-}
-
 fn join(runs: &mut Vec<Run>, is_result: impl Fn(&Run) -> bool, takes_result: impl Fn(&Run) -> bool) {
-    if !runs.iter().any(&is_result) {
-        return;
-    }
     let mut waiting = HashMap::<_, VecDeque<usize>>::default();
     for (index, run) in runs.iter().enumerate().filter(|(_, run)| takes_result(run)) {
         waiting.entry((run.test, bare_seed(run))).or_default().push_back(index);
@@ -71,9 +114,9 @@ fn in_other_cycles(one: &Run, other: &Run) -> bool {
 }
 
 /// Merges runs with equal coverage that nothing tells apart, into the newest. Returns how many were merged.
-pub(super) fn merge_equal_coverage(runs: &mut Vec<Run>) -> usize {
+fn merge_equal_coverage(runs: &mut Vec<Run>, samples: &[Vec<usize>]) -> usize {
     let mut pairs = Vec::new();
-    for equal in with_equal_coverage(runs).chunk_by(|&a, &b| sample(&runs[a]) == sample(&runs[b])) {
+    for equal in samples {
         let mut kept = equal[0];
         for &older in &equal[1..] {
             match RunFacts::of(&runs[kept]).compare(&RunFacts::of(&runs[older])) {
@@ -87,10 +130,10 @@ pub(super) fn merge_equal_coverage(runs: &mut Vec<Run>) -> usize {
 
 /// The same test, seed and coverage is one sample. The newest run keeps the coverage, and the others become repeats.
 /// Returns how many did.
-pub(super) fn mark_repeats(runs: &mut [Run]) -> usize {
+fn mark_repeats(runs: &mut [Run]) -> usize {
     let indexed_tests = tests_whose_seeds_are_indices(runs);
     let mut repeats = Vec::new();
-    for equal in with_equal_coverage(runs).chunk_by(|&a, &b| sample(&runs[a]) == sample(&runs[b])) {
+    for equal in repeated_samples(runs) {
         let mut newest = &runs[equal[0]];
         // Without a real seed, each cycle draws afresh.
         let has_real_seed = newest.seed.is_some() && !indexed_tests.contains(&newest.test);
@@ -108,16 +151,16 @@ pub(super) fn mark_repeats(runs: &mut [Run]) -> usize {
     repeats.len()
 }
 
-/// What runs share if they are one sample.
-fn sample(run: &Run) -> (TestId, Option<u64>, Option<&str>) {
-    (run.test, run.coverage.as_ref().map(|coverage| coverage.fingerprint), run.seed.as_deref())
-}
-
-/// The runs with coverage, with those of one sample together and the newest of them first.
-fn with_equal_coverage(runs: &[Run]) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..runs.len()).filter(|&index| runs[index].coverage.is_some()).collect();
-    order.sort_by_cached_key(|&index| (sample(&runs[index]), Reverse(runs[index].recency)));
-    order
+/// The groups of several runs with the same test, seed and coverage, each with its newest run first.
+fn repeated_samples(runs: &[Run]) -> Vec<Vec<usize>> {
+    let key = |(index, run): (usize, &Run)| {
+        let sample = (run.test, run.coverage.as_ref()?.fingerprint, run.seed.as_deref().map(hash_seed));
+        Some((sample, Reverse(run.recency), index))
+    };
+    let mut keys: Vec<_> = runs.iter().enumerate().filter_map(key).collect();
+    keys.par_sort_unstable();
+    let groups = keys.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1);
+    groups.map(|group| group.iter().map(|&(.., index)| index).collect()).collect()
 }
 
 /// The tests whose seeds evidently do not decide their coverage, because they are only a folder's index.
@@ -177,9 +220,7 @@ impl Run {
         self.signature = self.signature.take().or(other.signature.take());
         self.uid = self.uid.or(other.uid);
         self.coverage = self.coverage.take().or(other.coverage.take());
-        if self.knobs.is_empty() {
-            self.knobs = std::mem::take(&mut other.knobs);
-        }
+        self.knobs = self.knobs.take().or(other.knobs.take());
         if other.has_status {
             (self.status, self.has_status) = (self.status.updated_by(other.status), true);
         }

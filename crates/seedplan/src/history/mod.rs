@@ -18,8 +18,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub use self::builder::Builder;
-pub(crate) use self::builder::{Duplicates, conflicting_rates};
+pub(crate) use self::builder::conflicting_rates;
 pub(crate) use self::contents::{Contents, Declared, Hits, PointList, RateRow, RunHits};
+pub(crate) use self::merge::Duplicates;
 pub(crate) use self::record::Origin;
 pub use self::record::{Knobs, Location, Point, RunRecord, RunUid, Status};
 use crate::base::cost::median;
@@ -48,7 +49,7 @@ pub struct Run {
     /// The message of its failure, without what varies from run to run.
     pub signature: Option<Box<str>>,
     /// How its generator was set.
-    pub knobs: Knobs,
+    pub knobs: Option<Box<Knobs>>,
     /// What tells it from every other run, where it was given that.
     pub uid: Option<RunUid>,
     /// Its place among all runs, from the oldest at 0.

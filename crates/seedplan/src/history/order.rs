@@ -116,19 +116,24 @@ pub(super) fn timings(runs: &[Run], cycles: usize) -> Vec<Timing> {
 
 /// Numbers runs from the oldest: by cycle, and within one by time. A run without a cycle counts as one by itself.
 pub(super) fn set_recency(runs: &mut [Run], names: &Names<CycleId>) {
-    let mut cycles: Vec<_> = names.iter().map(|(_, name)| Some(name)).zip(timings(runs, names.len())).collect();
-    let (mut members, mut loose) = (vec![Vec::new(); names.len()], Vec::new());
+    let mut cycles: Vec<_> = names.iter().map(|(_, name)| (Some(name), Timing::default())).collect();
+    let mut keys = Vec::with_capacity(runs.len());
     for (index, run) in runs.iter().enumerate() {
-        run.cycle.map_or(&mut loose, |cycle| &mut members[cycle.index()]).push(index);
+        // Runs without a cycle mostly come in long stretches with one time, and those can stay together.
+        let (timing, last) = (Timing::of(run), cycles.last().copied());
+        if run.cycle.is_none() && last != Some((None, timing)) {
+            cycles.push((None, timing));
+        }
+        let cycle = run.cycle.map_or_else(|| cycles.len() - 1, Id::index);
+        cycles[cycle].1 = cycles[cycle].1.or_later(timing);
+        keys.push((cycle as u32, timing.key(), index as u32));
     }
-    members.iter_mut().for_each(|members| members.sort_by_key(|&index| Timing::of(&runs[index]).key()));
-    cycles.extend(loose.iter().map(|&index| (None, Timing::of(&runs[index]))));
-    let runs_of = |cycle: usize| match members.get(cycle) {
-        Some(members) => &members[..],
-        None => std::slice::from_ref(&loose[cycle - members.len()]),
-    };
-    for (recency, &index) in oldest_first(&cycles).into_iter().flat_map(runs_of).enumerate() {
-        runs[index].recency = recency as u32;
+    let mut places = vec![0; cycles.len()];
+    oldest_first(&cycles).into_iter().zip(0..).for_each(|(cycle, place)| places[cycle] = place);
+    keys.iter_mut().for_each(|(cycle, ..)| *cycle = places[cycle.index()]);
+    keys.sort();
+    for (recency, (.., index)) in (0..).zip(keys) {
+        runs[index.index()].recency = recency;
     }
 }
 

@@ -67,7 +67,7 @@ pub struct RunRecord {
     /// The message of its failure, without what varies from run to run.
     pub signature: Option<String>,
     /// How its generator was set.
-    pub knobs: Knobs,
+    pub knobs: Option<Box<Knobs>>,
     /// What tells it from every other run.
     pub uid: Option<RunUid>,
     /// Whether its report lists the same test earlier, as for another browser. Both runs are of one cycle.
@@ -80,28 +80,37 @@ impl RunRecord {
         Self { test: Some(test.into()), ..Self::default() }
     }
 
+    /// This record, with what it lacks taken from `other`.
+    pub(crate) fn or(mut self, other: &Self) -> Self {
+        self.complete_from(other);
+        self
+    }
+
     /// Takes from `other` what this record lacks.
-    pub(crate) fn or(self, other: &Self) -> Self {
-        Self {
-            test: self.test.or_else(|| other.test.clone()),
-            seed: self.seed.or_else(|| other.seed.clone()),
-            cycle: self.cycle.or_else(|| other.cycle.clone()),
-            time: self.time.or(other.time),
-            cost: self.cost.or(other.cost),
-            status: self.status.or(other.status),
-            defects: self.defects.or_else(|| other.defects.clone()),
-            signature: self.signature.or_else(|| other.signature.clone()),
-            knobs: if self.knobs.is_empty() { other.knobs.clone() } else { self.knobs },
-            uid: self.uid.or(other.uid),
-            is_listed_again: self.is_listed_again || other.is_listed_again,
+    pub(crate) fn complete_from(&mut self, other: &Self) {
+        fn complete<T: Clone>(field: &mut Option<T>, other: &Option<T>) {
+            if field.is_none() && other.is_some() {
+                field.clone_from(other);
+            }
         }
+        let Self { test, seed, cycle, time, cost, status, defects, signature, knobs, uid, is_listed_again } = other;
+        complete(&mut self.test, test);
+        complete(&mut self.seed, seed);
+        complete(&mut self.cycle, cycle);
+        complete(&mut self.time, time);
+        complete(&mut self.cost, cost);
+        complete(&mut self.status, status);
+        complete(&mut self.defects, defects);
+        complete(&mut self.signature, signature);
+        complete(&mut self.knobs, knobs);
+        complete(&mut self.uid, uid);
+        self.is_listed_again |= is_listed_again;
     }
 
     /// Drops the cost if the run's `manifest` row gives one in another unit, or says that it was skipped.
-    pub(crate) fn with_cost_allowed_by(self, manifest: &Self) -> Self {
-        let has_same_unit = |cost: &Cost| manifest.cost.is_none_or(|stated| cost.converted(stated.unit).is_some());
-        let was_skipped = manifest.status == Some(Status::Skipped);
-        Self { cost: self.cost.filter(|cost| has_same_unit(cost) && !was_skipped), ..self }
+    pub(crate) fn drop_cost_overruled_by(&mut self, manifest: &Self) {
+        let has_other_unit = |cost: &Cost| manifest.cost.is_some_and(|stated| cost.converted(stated.unit).is_none());
+        self.cost.take_if(|cost| has_other_unit(cost) || manifest.status == Some(Status::Skipped));
     }
 }
 

@@ -65,7 +65,7 @@ pub fn import(
 
 /// Adds the runs of a builder that keeps its counts.
 pub(super) fn add(store: &Path, builder: Builder, cycle: Option<&str>, watch: &Watch) -> Result<Imported> {
-    let (history, _) = builder.finish_for_store();
+    let history = builder.finish_for_store();
     if history.probabilities().is_some() {
         invalid!("a store keeps runs, and a probability table has none; give the table to each command instead");
     }
@@ -242,7 +242,7 @@ impl<'a> Writer<'a> {
 
     fn insert(&self, row: &Row, cycle: i64, build: Option<i64>, blobs: Option<[Vec<u8>; 2]>) -> Result<(), Fault> {
         let run = row.run;
-        let knobs = (!run.knobs.is_empty()).then(|| serde_json::json!(run.knobs).to_string());
+        let knobs = run.knobs.as_ref().map(|knobs| serde_json::json!(knobs).to_string());
         let files = run.coverage.iter().flat_map(|coverage| &coverage.files);
         let files: Vec<_> =
             files.map(|file| std::path::absolute(file).as_ref().unwrap_or(file).display().to_string()).collect();

@@ -89,7 +89,7 @@ impl Lookup {
                     (SELECT points FROM hits WHERE run = runs.id),
                     iif(?1, (SELECT counts FROM counts WHERE run = runs.id), NULL)
              FROM runs NOT INDEXED CROSS JOIN tests ON tests.id = test CROSS JOIN cycles ON cycles.id = cycle
-             WHERE {} ORDER BY runs.id",
+             {} ORDER BY runs.id",
             within(connection, window)?
         );
         let mut statement = connection.prepare(&adapted(connection, &select)?)?;
@@ -116,7 +116,7 @@ impl Lookup {
             signature: row.get(7)?,
             uid: uid_of(row.get(8)?),
             is_listed_again: row.get::<_, Option<_>>(9)?.unwrap_or(false),
-            knobs: Default::default(),
+            knobs: None,
         };
         let run = StoredRun {
             record,
@@ -134,7 +134,7 @@ impl Lookup {
         let PackedRun { mut run, knobs, hits, counts } = packed;
         sound_cost(run.record.cost.map(|cost| cost.amount))?;
         if let Some(knobs) = knobs {
-            run.record.knobs = serde_json::from_str(&knobs).map_err(damaged)?;
+            run.record.knobs = Some(serde_json::from_str(&knobs).map_err(damaged)?);
         }
         run.hits = hits.map(|blob| codec.points(&blob, self.points.len())).transpose().map_err(damaged)?;
         if let Some(hits) = run.hits.as_ref().filter(|_| with_counts) {
@@ -250,6 +250,7 @@ fn restore(lookup: Lookup, mut runs: Vec<StoredRun>, hit: FixedBitSet, builder: 
         .map(|(&id, (declared, dialect))| (id, builder.add_build(renumber(declared), dialect.as_deref())))
         .collect();
 
+    builder.reserve_runs(runs.len());
     for StoredRun { record, written, hits, build, files, fingerprint, .. } in runs {
         let build = build.and_then(|build| builds.get(&build).copied());
         builder.add_whole(

@@ -180,12 +180,15 @@ impl Store {
     }
 }
 
-/// The condition that a run is in a window.
+/// The `WHERE` clause for the runs in a window.
 fn within(connection: &Connection, window: Window) -> Result<String, Fault> {
-    let since = format!("{WHEN} >= {}", window.since.unwrap_or(-i64::MAX));
-    let Some(last) = window.last else { return Ok(since) };
-    let chosen: Vec<String> = cycles(connection)?.iter().rev().take(last).map(|cycle| cycle.id.to_string()).collect();
-    Ok(format!("cycle IN ({}) AND {since}", chosen.join(",")))
+    let mut conditions = vec!["true".to_owned()];
+    conditions.extend(window.since.map(|since| format!("{WHEN} >= {since}")));
+    if let Some(last) = window.last {
+        let newest: Vec<_> = cycles(connection)?.iter().rev().take(last).map(|cycle| cycle.id.to_string()).collect();
+        conditions.push(format!("cycle IN ({})", newest.join(",")));
+    }
+    Ok(format!("WHERE {}", conditions.join(" AND ")))
 }
 
 /// The cycles, oldest first.

@@ -19,7 +19,7 @@ fn assert_keeps_the_whole_record(path: &Path) {
         status: Some(Status::Failed),
         defects: Some("BUG-7".into()),
         signature: Some("overflow at *".into()),
-        knobs: [("depth".into(), "4".into()), ("mode".into(), "a=\"b\"".into())].into(),
+        knobs: Some(Box::new([("depth".into(), "4".into()), ("mode".into(), "a=\"b\"".into())].into())),
         uid: Some(RunUid(std::num::NonZeroU64::MAX)),
         is_listed_again: true,
         ..RunRecord::of("burst")
