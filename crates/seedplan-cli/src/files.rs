@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command};
 use seedplan::read::{self, ColumnName, DayOrder, Decimal, Layout, LeftOut, ReadOptions, StatusName, TableOptions};
 use seedplan::store::Window;
 use seedplan::{BadFile, Cost, CostUnit, Error};
@@ -113,24 +115,42 @@ impl FileArgs {
     }
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Store")]
+/// `--store`. It is parsed by hand, as it matters whether the path was typed or is the default.
 pub struct StoreArgs {
-    /// The file that keeps imported history [default: .seedplan/history.db]
-    #[arg(long, value_name = "PATH")]
-    store: Option<PathBuf>,
-    /// Where seedplan.toml says that the store is
-    #[arg(long, value_name = "PATH", default_value = ".seedplan/history.db", hide = true)]
-    usual_store: PathBuf,
+    path: PathBuf,
+    is_given: bool,
+}
+
+impl clap::Args for StoreArgs {
+    fn augment_args(command: Command) -> Command {
+        let flag = Arg::new("store").long("store").value_name("PATH").value_parser(clap::value_parser!(PathBuf));
+        let flag = flag.default_value(".seedplan/history.db").help("The file that keeps imported history");
+        command.next_help_heading("Store").arg(flag)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for StoreArgs {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let is_given = matches.value_source("store") == Some(ValueSource::CommandLine);
+        Ok(Self { path: matches.get_one("store").cloned().unwrap_or_default(), is_given })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+    }
 }
 
 impl StoreArgs {
     pub fn path(&self) -> &Path {
-        self.store.as_ref().unwrap_or(&self.usual_store)
+        &self.path
     }
 
     pub fn is_given(&self) -> bool {
-        self.store.is_some()
+        self.is_given
     }
 }
 
@@ -162,17 +182,13 @@ pub struct Sources<'a> {
 
 impl Sources<'_> {
     /// The part of the store that is read, if any is.
-    pub fn window(self) -> Result<Option<Window>> {
-        let (reads_store, window) = (self.inputs.is_empty() || self.store.is_given(), self.window.window());
-        if !reads_store && window != Window::default() {
-            bail!("--since and --last choose from the store; import the files, or name fewer of them");
-        }
-        Ok(reads_store.then_some(window))
+    pub fn window(self) -> Option<Window> {
+        (self.inputs.is_empty() || self.store.is_given()).then(|| self.window.window())
     }
 
-    pub fn options(self) -> Result<ReadOptions> {
-        let store = self.window()?.map(|window| (self.store.path().to_owned(), window));
-        Ok(ReadOptions { store, ..self.files.options() })
+    pub fn options(self) -> ReadOptions {
+        let store = self.window().map(|window| (self.store.path().to_owned(), window));
+        ReadOptions { store, ..self.files.options() }
     }
 
     /// The files that an answer must not be written over.

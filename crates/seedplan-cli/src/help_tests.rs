@@ -65,12 +65,11 @@ const WORDINGS: &[(&str, &[&str])] = &[
     ("plan", &["The plan that you use today"]),
     ("plan-from", &["Plan from this many runs of each test"]),
     ("policy", &["next test is chosen"]),
-    ("ranking", &["the order of `rank`, and not ", "; --weights are then the criteria's"]),
+    ("ranking", &["the order of `rank`, and not "]),
     ("runs", &["The most runs "]),
     ("seed", &["Decides "]),
     ("tests", &["The tests ", ": one name a line"]),
     ("time-limit", &["Give the best found after this long: "]),
-    ("weights", &["How much ", "pairs such as"]),
 ];
 
 #[test]

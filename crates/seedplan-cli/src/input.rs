@@ -8,7 +8,7 @@ use seedplan::history::{History, Run, Status};
 use seedplan::read::{self, ReadOptions, Reading, TableOptions};
 use seedplan::store::{Store, Window};
 use seedplan::testlist::{self, ListOptions, TestList};
-use seedplan::{Filter, Id, Model, Selection, TestId, Weighting};
+use seedplan::{Filter, Id, Model, Selection, TestId};
 
 use crate::files::{FileArgs, Sources, StoreArgs, WindowArgs};
 use crate::output::Notes;
@@ -75,11 +75,6 @@ impl InputArgs {
         Sources { inputs: &self.inputs, files: &self.files, store: &self.store, window: &self.window }
     }
 
-    /// What `--weights` means where results are judged, and not coverage: the weights of criteria.
-    pub fn weighting(&self) -> Result<Option<Weighting>> {
-        (!self.weights.is_empty()).then(|| crate::results::weighting(&self.weights.join(","))).transpose()
-    }
-
     pub fn load(&self) -> Result<Input> {
         self.load_with(true)
     }
@@ -94,7 +89,7 @@ impl InputArgs {
         let mut notes = Notes::default();
         let weights =
             self.weights.iter().map(|weights| self.read_weights(weights)).collect::<Result<Vec<_>>>()?.concat();
-        let history = match self.sources().window()?.filter(|_| has_store) {
+        let history = match self.sources().window().filter(|_| has_store) {
             None if self.inputs.is_empty() => History::default(),
             window => self.read(&self.inputs, window, &mut notes)?,
         };

@@ -3,6 +3,7 @@
 mod commands;
 mod costs;
 mod files;
+mod flags;
 mod handover;
 #[cfg(test)]
 mod help_tests;
@@ -21,6 +22,9 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::flags::Typed;
+use self::settings::Applied;
 
 /// Large inputs spend much of their time in page faults and TLB misses, which this allocator's huge pages avoid.
 #[global_allocator]
@@ -88,7 +92,7 @@ impl std::error::Error for Unreachable {}
 
 /// Every command with its flags.
 fn definition() -> clap::Command {
-    settings::with_flags(Cli::command())
+    flags::without_useless(settings::with_flags(Cli::command()))
 }
 
 /// The command lines that end a command's help.
@@ -106,13 +110,15 @@ fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<ExitCode> {
-    let cli = definition();
-    let line = settings::applied(&cli, std::env::args_os().collect())?;
-    let result = match Cli::from_arg_matches(&cli.get_matches_from(line))?.command {
+    let Applied { mut cli, line, keys } = settings::applied(definition(), std::env::args_os().collect())?;
+    let matches = cli.try_get_matches_from_mut(line).unwrap_or_else(|error| error.exit());
+    let (name, flags) = matches.subcommand().expect("clap requires one");
+    let typed = Typed::checked(cli.find_subcommand(name).expect("clap matched it"), flags, &keys)?;
+    let result = match Cli::from_arg_matches(&matches)?.command {
         Command::Plan(args) => commands::plan::run(&args),
         Command::Evaluate(args) => commands::evaluate::run(&args),
-        Command::Backtest(args) => commands::backtest::run(&args),
-        Command::Report(args) => commands::report::run(&args),
+        Command::Backtest(args) => commands::backtest::run(&args, &typed),
+        Command::Report(args) => commands::report::run(&args, &typed),
         Command::Minimize(args) => commands::minimize::run(&args),
         #[cfg(unix)]
         Command::Run(args) => return commands::run::run(&args),

@@ -78,7 +78,7 @@ impl CriteriaArgs {
             level_points: self.level_points,
             change: None,
         };
-        let mut options = sources.options()?;
+        let mut options = sources.options();
         // A catalogue can be ranked without any history.
         options.store.take_if(|(path, _)| !self.catalogue.is_empty() && !store.is_given() && !path.exists());
         let describe = Describe {
@@ -157,15 +157,34 @@ pub fn names_in(path: &Path, files: &FileArgs) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// Reads `--weights` for criteria: a file, pairs, or `equal` for the paper's six.
-pub fn weighting(given: &str) -> Result<Weighting> {
-    match given {
-        _ if Path::new(given).exists() => Ok(Weighting::read(Path::new(given))?),
-        "equal" => Ok(equal_weights(&PAPER)),
-        _ if given.contains('=') => given.parse().map_err(|problem| anyhow!("--weights: {problem}")),
-        _ => bail!("--weights: there is no file `{given}`; give one, or pairs such as failure_rate=3,recency=1"),
+#[derive(clap::Args)]
+pub struct RankByArgs {
+    /// How much criteria matter: a file from `learn`, pairs such as failure_rate=3,recency=1, or `equal` [default: by risk]
+    #[arg(long, value_name = "FILE|PAIRS", help_heading = "Criteria")]
+    rank_by: Option<String>,
+}
+
+impl RankByArgs {
+    /// The file that an answer must not be written over, if the flag names one.
+    pub fn path(&self) -> Option<PathBuf> {
+        self.rank_by.as_ref().map(PathBuf::from)
+    }
+
+    /// Reads a file, pairs, or `equal` for the paper's six criteria.
+    pub fn weighting(&self) -> Result<Option<Weighting>> {
+        let Some(given) = self.rank_by.as_deref() else { return Ok(None) };
+        Ok(Some(match given {
+            _ if Path::new(given).exists() => Weighting::read(Path::new(given))?,
+            "equal" => equal_weights(&PAPER),
+            _ if given.contains('=') => given.parse().map_err(|problem| anyhow!("--rank-by: {problem}"))?,
+            _ => bail!("--rank-by: there is no file `{given}`; give one, or pairs such as failure_rate=3,recency=1"),
+        }))
     }
 }
+
+/// Why the flags of plans have no effect in `backtest` or `report`.
+pub const WHEN_RANKING: &str =
+    "on a ranking, which is what --ranking or input without coverage gives; leave it out (--rank-by weighs criteria)";
 
 pub fn equal_weights(criteria: &[&str]) -> Weighting {
     let weights = criteria.iter().map(|&name| (name.to_owned(), 1.0)).collect();

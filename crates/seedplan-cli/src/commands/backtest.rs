@@ -10,15 +10,16 @@ use serde::Serialize;
 
 use super::replay::Replayed;
 use crate::costs::Costs;
+use crate::flags::{Typed, keys_of};
 use crate::input::{InputArgs, ModelArgs};
 use crate::output::{self, Answer, OutputArgs};
 use crate::progress::watched;
-use crate::results::CriteriaArgs;
+use crate::results::{CriteriaArgs, HistoryArgs, RankByArgs, WHEN_RANKING};
 use crate::text::{self, amount, counted, number, percent};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  seedplan backtest regression/ --plan nightly.csv\n  \
-                        seedplan backtest results.csv --weights weights.toml")]
+                        seedplan backtest results.csv --rank-by weights.toml")]
 pub struct Args {
     /// The most runs of each plan that is compared [default: the present plan's, or a third of the held-out runs]
     #[arg(long, value_name = "N", conflicts_with = "cost")]
@@ -35,13 +36,15 @@ pub struct Args {
     /// Decides which runs are held out, and breaks ties
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Judge the order of `rank`, and not plans; --weights are then the criteria's [default: if there is no coverage]
+    /// Judge the order of `rank`, and not plans [default: if there is no coverage]
     #[arg(long, conflicts_with_all = ["runs", "cost", "plan", "plan_from"], help_heading = "Criteria")]
     ranking: bool,
     /// Judge a ranking only on cycles of at least this many tests
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u32).range(2..))]
     #[arg(help_heading = "Criteria")]
     min_tests: u32,
+    #[command(flatten)]
+    rank_by: RankByArgs,
     #[command(flatten)]
     criteria: CriteriaArgs,
     #[command(flatten)]
@@ -52,18 +55,22 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    args.output.protect(args.input.paths().into_iter().chain(args.criteria.catalogue.clone()))?;
+pub fn run(args: &Args, typed: &Typed) -> Result<()> {
+    args.output
+        .protect(args.input.paths().into_iter().chain(args.criteria.catalogue.clone()).chain(args.rank_by.path()))?;
+    let of_ranking = keys_of::<CriteriaArgs>(&["ranking", "rank-by", "min-tests"]);
     let sources = args.input.sources();
-    if args.ranking || read::holds_only_results(sources.inputs, &sources.options()?)? {
-        let weighting = args.input.weighting()?;
+    if args.ranking || read::holds_only_results(sources.inputs, &sources.options())? {
+        typed.refuse_all_but(
+            &[of_ranking, keys_of::<HistoryArgs>(&["seed"]), keys_of::<OutputArgs>(&[])].concat(),
+            WHEN_RANKING,
+        )?;
+        let weighting = args.rank_by.weighting()?;
         let mut suite = args.criteria.load(sources, weighting.is_some())?;
-        if args.runs.is_some() || args.cost.is_some() || args.plan.is_some() || args.plan_from.is_some() {
-            suite.notes.add("the input has no coverage, so a ranking is judged, and no budget or plan is used".into());
-        }
         let replayed = Replayed::new(&mut suite, weighting.as_ref(), args.min_tests as usize, args.seed)?;
         return args.output.show(&replayed, &suite.notes);
     }
+    typed.refuse(&of_ranking, "where plans are judged; give --ranking, or leave it out")?;
     let mut input = args.input.load()?;
     let unit = input.history.cost_unit();
     let currency = args.cost.map(|_| Currency::Cost).or(args.runs.map(|_| Currency::Runs));

@@ -160,11 +160,6 @@ impl Args {
 }
 
 impl AimArgs {
-    /// Whether it asks for what a ranking cannot give.
-    pub fn needs_coverage(&self) -> bool {
-        self.runs.is_some() || self.coverage.is_some() || self.each.is_some() || self.present.is_some()
-    }
-
     /// Whether neither a budget nor a goal is given.
     pub fn is_open(&self) -> bool {
         self.runs.is_none() && self.cost.is_none() && self.coverage.or(self.each).is_none()

@@ -12,21 +12,20 @@ use crate::costs::Costs;
 use crate::files::Sources;
 use crate::output::OutputArgs;
 use crate::progress::watched;
-use crate::results::{CriteriaArgs, HistoryArgs, Suite, equal_weights, weighting};
+use crate::results::{CriteriaArgs, HistoryArgs, RankByArgs, Suite, equal_weights};
 use crate::text::{self, counted};
 use crate::values::choice;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  seedplan rank results.csv\n  \
                         seedplan rank junit/ --cost 20m --keep 'smoke*' --list tests\n  \
-                        seedplan rank results.xlsx --catalogue tests.xlsx --weights failure_rate=3,recency=1 --top 50")]
+                        seedplan rank results.xlsx --catalogue tests.xlsx --rank-by failure_rate=3,recency=1 --top 50")]
+// No point is weighed here, so `--weights` can only mean this.
+#[command(mut_arg("rank_by", |flag| flag.alias("weights")))]
 pub struct Args {
     /// The tests to rank: one name a line, a flow's list, or a table [default: the catalogue's, or all]
     #[arg(long, value_name = "FILE")]
     tests: Option<PathBuf>,
-    /// How much criteria matter: a file from `learn`, pairs such as failure_rate=3,recency=1, or `equal` [default: by risk]
-    #[arg(long, value_name = "FILE|PAIRS", help_heading = "Criteria")]
-    weights: Option<String>,
     /// The most cost to select: in the unit of the input's costs, or a duration such as 8h
     #[arg(long, value_name = "C", help_heading = "Selection")]
     cost: Option<Cost>,
@@ -53,6 +52,8 @@ pub struct OrderArgs {
     #[arg(long, value_name = "TEXT", help_heading = "Criteria", allow_hyphen_values = true)]
     change: Option<String>,
     #[command(flatten)]
+    rank_by: RankByArgs,
+    #[command(flatten)]
     pub criteria: CriteriaArgs,
 
     /// Select this many tests
@@ -61,7 +62,7 @@ pub struct OrderArgs {
     /// A test that must stay; * stands for any text
     #[arg(long, value_name = "TEST", help_heading = "Selection")]
     pub keep: Vec<String>,
-    /// Order by score for cost [default: with --cost and no --weights]
+    /// Order by score for cost [default: with --cost and no --rank-by]
     #[arg(long, help_heading = "Selection")]
     per_cost: bool,
     /// Drop each test whose steps are the start of another test's
@@ -71,10 +72,8 @@ pub struct OrderArgs {
 
 pub fn run(args: &Args) -> Result<()> {
     let sources = args.history.sources();
-    let lists = args.tests.iter().chain(&args.order.criteria.catalogue).cloned();
-    args.output.protect(sources.paths().chain(lists).chain(args.weights.iter().map(PathBuf::from)))?;
-    let weights = args.weights.as_deref().map(weighting).transpose()?;
-    let (suite, _, ranking) = args.order.rank(sources, weights, args.tests.as_deref(), args.cost)?;
+    args.output.protect(sources.paths().chain(args.tests.clone()).chain(args.order.paths()))?;
+    let (suite, _, ranking) = args.order.rank(sources, args.tests.as_deref(), args.cost)?;
 
     let Some(of_remainder) = args.list else {
         let standings =
@@ -87,14 +86,14 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 impl OrderArgs {
+    /// The files that these flags name.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.criteria.catalogue.iter().cloned().chain(self.rank_by.path()).collect()
+    }
+
     /// Reads the results, and ranks the tests of `list` or else all.
-    pub fn rank(
-        &self,
-        sources: Sources,
-        mut weights: Option<Weighting>,
-        list: Option<&Path>,
-        cost: Option<Cost>,
-    ) -> Result<(Suite, Request, Ranking)> {
+    pub fn rank(&self, sources: Sources, list: Option<&Path>, cost: Option<Cost>) -> Result<(Suite, Request, Ranking)> {
+        let mut weights = self.rank_by.weighting()?;
         let mut suite =
             self.criteria.load(sources, weights.is_some() || self.change.is_some() || self.drop_prefixes)?;
         suite.setting.change.clone_from(&self.change);
@@ -142,7 +141,7 @@ fn without_history(suite: &mut Suite, drop_prefixes: bool) -> Result<Option<Weig
     if names.is_empty() && !drop_prefixes {
         bail!(
             "the input has no results, and no known criterion; name the column of verdicts with --column status=NAME, \
-             or weigh columns of your own with --weights NAME=1"
+             or weigh columns of your own with --rank-by NAME=1"
         );
     }
     suite.notes.add("there are no results to fit a risk to, so every known criterion counts the same".into());
@@ -190,7 +189,7 @@ fn note(suite: &mut Suite, request: &Request, ranking: &Ranking) {
     }
     if ranking.fitted_to.is_some() && results.has_sums() {
         notes.add(
-            "a risk comes from results alone; the catalogue's executions and failures count under --weights".into(),
+            "a risk comes from results alone; the catalogue's executions and failures count under --rank-by".into(),
         );
     }
     if let Some(&(first, _)) = ranking.dropped.first() {
@@ -198,7 +197,8 @@ fn note(suite: &mut Suite, request: &Request, ranking: &Ranking) {
         notes.add(format!("dropped {count} whose steps start another, such as {first}"));
     }
     if ranking.fitted_to == Some(0) && !results.cycles().is_empty() {
-        notes
-            .add("no cycle has a failure to learn from, so this order says little; --weights ranks by criteria".into());
+        notes.add(
+            "no cycle has a failure to learn from, so this order says little; --rank-by takes other criteria".into(),
+        );
     }
 }

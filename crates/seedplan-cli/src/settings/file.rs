@@ -16,11 +16,12 @@ use crate::text::shortened;
 
 const MAX_BYTES: usize = 1 << 20;
 
-/// One key's value, as the words that would be typed for it.
+/// One key of the file.
 pub struct Setting<'a> {
     pub key: &'a str,
     pub flag: &'a Arg,
-    pub words: Vec<OsString>,
+    /// As they would be typed. A switch that is on has an empty one.
+    pub values: Vec<OsString>,
     /// Its key's first byte in the file.
     start: usize,
 }
@@ -28,7 +29,19 @@ pub struct Setting<'a> {
 impl Setting<'_> {
     /// Whether it is other than `false` or `[]`.
     pub fn is_on(&self) -> bool {
-        !self.words.is_empty()
+        !self.values.is_empty()
+    }
+
+    /// What would be typed for it.
+    pub fn words(&self) -> Vec<OsString> {
+        let word = |value: &OsString| match self.flag.get_long() {
+            Some(long) if self.flag.get_action().takes_values() => {
+                [format!("--{long}=").as_ref(), &**value].into_iter().collect()
+            }
+            Some(long) => format!("--{long}").into(),
+            None => value.clone(),
+        };
+        self.values.iter().map(word).collect()
     }
 }
 
@@ -106,33 +119,22 @@ impl<'a> SettingsFile<'a> {
     fn setting(&self, (key, value): Entry, command: &'a Command) -> Result<Option<Setting<'a>>> {
         let Some((name, flag)) = find_flag(command, key.get_ref()) else { return Ok(None) };
         let start = key.span().start;
-        let words = self.words(flag, value.get_ref()).and_then(|words| checked(command, flag, words));
-        let words = words.with_context(|| {
+        let setting = self.values(flag, value.get_ref()).map(|values| Setting { key: name, flag, values, start });
+        setting.and_then(|setting| check(command, &setting).map(|()| Some(setting))).with_context(|| {
             let value = shortened(self.text.get(value.span()).unwrap_or_default());
             format!("{}: {} cannot take `{name} = {value}`", self.place_at(start), command.get_name())
-        })?;
-        Ok(Some(Setting { key: name, flag, words, start }))
+        })
     }
 
-    fn words(&self, flag: &Arg, value: &DeValue) -> Result<Vec<OsString>> {
-        // A typed --store is also read beside the input, but a setting only says where the store is.
-        let long =
-            flag.get_long().map(|long| if long == "store" { "--usual-store".into() } else { format!("--{long}") });
+    fn values(&self, flag: &Arg, value: &DeValue) -> Result<Vec<OsString>> {
         let values = match (flag.get_action(), value) {
-            (ArgAction::SetTrue, DeValue::Boolean(on)) => {
-                return Ok(long.filter(|_| *on).into_iter().map(Into::into).collect());
-            }
+            (ArgAction::SetTrue, DeValue::Boolean(on)) => return Ok(Vec::from_iter(on.then(OsString::new))),
             (ArgAction::SetTrue, _) => bail!("write true or false, without quotes"),
             (ArgAction::Append, DeValue::Array(values)) => values.iter().map(Spanned::get_ref).collect(),
             _ if flag.is_last_set() => bail!(r#"write its words as a list, such as ["./sim", "{{test}}", "{{seed}}"]"#),
             _ => vec![value],
         };
-        let word = |value| {
-            let mut word = OsString::from(long.as_ref().map_or(String::new(), |long| format!("{long}=")));
-            word.push(self.located(flag, &as_typed(value)?));
-            Ok(word)
-        };
-        values.into_iter().map(word).collect()
+        values.into_iter().map(|value| Ok(self.located(flag, &as_typed(value)?))).collect()
     }
 
     /// A flag's value, which starts from the file's folder if it is a path.
@@ -180,12 +182,12 @@ fn as_typed(value: &DeValue) -> Result<String> {
 }
 
 /// Has clap judge a flag's words by themselves.
-fn checked(command: &Command, flag: &Arg, words: Vec<OsString>) -> Result<Vec<OsString>> {
+fn check(command: &Command, setting @ Setting { flag, .. }: &Setting) -> Result<()> {
     let start = [command.get_name()].into_iter().chain(flag.is_last_set().then_some("--")).map(OsString::from);
-    let Err(error) = command.clone().try_get_matches_from(start.chain(words.clone())) else { return Ok(words) };
+    let Err(error) = command.clone().try_get_matches_from(start.chain(setting.words())) else { return Ok(()) };
     let choices: Vec<_> = flag.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
     match (error.kind(), error.source()) {
-        (ErrorKind::MissingRequiredArgument, _) => Ok(words),
+        (ErrorKind::MissingRequiredArgument, _) => Ok(()),
         _ if !choices.is_empty() => bail!("write one of {}", choices.join(", ")),
         (_, Some(why)) if why.is::<std::num::ParseIntError>() => bail!("write a whole number that is not negative"),
         (_, Some(why)) => bail!("{why}"),

@@ -62,25 +62,26 @@ pub fn with_flags(cli: Command) -> Command {
     })
 }
 
-/// The command line with the settings that apply to it. One that is wrong by itself is left for clap to explain.
-pub fn applied(cli: &Command, line: Vec<OsString>) -> Result<Vec<OsString>> {
-    let Ok(matches) = cli.clone().ignore_errors(true).try_get_matches_from(&line) else { return Ok(line) };
-    let Some((name, typed)) = matches.subcommand() else { return Ok(line) };
-    let Ok(named) = typed.try_get_one::<PathBuf>("config") else { return Ok(line) };
-    if typed.try_get_one("no-config").ok().flatten() != Some(&false) {
-        return Ok(line);
-    }
-    let mut notes = Notes::default();
-    let Some(place) = find::settings(named.cloned(), &mut notes) else { return Ok(line) };
-    if cli.clone().try_get_matches_from(&line).is_err_and(|error| error.kind() != ErrorKind::MissingRequiredArgument) {
-        return Ok(line);
-    }
+/// A command line with the settings that apply to it.
+pub struct Applied {
+    /// The commands and flags, with the store of the settings as the default.
+    pub cli: Command,
+    pub line: Vec<OsString>,
+    /// The keys that were added to the line.
+    pub keys: Vec<String>,
+}
 
-    let mut cli = cli.clone();
-    cli.build();
-    let command = cli.find_subcommand(name).expect("clap matched it");
-    let file = SettingsFile::read(&place.path, &cli, name)?;
-    let settings = in_force(&file, command, typed)?;
+/// Applies the settings. A line that is wrong by itself is left for clap to explain.
+pub fn applied(cli: Command, line: Vec<OsString>) -> Result<Applied> {
+    let mut notes = Notes::default();
+    let Some((name, typed, place)) = file_for(&cli, &line, &mut notes) else {
+        return Ok(Applied { cli, line, keys: Vec::new() });
+    };
+    let mut built = cli.clone();
+    built.build();
+    let command = built.find_subcommand(&name).expect("clap matched it");
+    let file = SettingsFile::read(&place.path, &built, &name)?;
+    let mut settings = in_force(&file, command, &typed)?;
     if let Some(setting) = settings.iter().find(|setting| place.is_above && EXECUTED.contains(&setting.key)) {
         bail!(
             "{}: `{}` is not taken from a folder above; go to that folder, or give --config {}",
@@ -93,7 +94,26 @@ pub fn applied(cli: &Command, line: Vec<OsString>) -> Result<Vec<OsString>> {
         let keys: Vec<_> = settings.iter().map(|setting| setting.key).collect();
         notes.add(format!("took {} from {}", keys.join(", "), place.path.display()));
     }
-    Ok(inserted(line, &settings))
+    // A typed --store is also read beside the input, but a setting only says where the store is.
+    let store = settings.extract_if(.., |setting| setting.key == "store").find_map(|setting| setting.values.first());
+    let cli = match store {
+        Some(path) => cli.mut_subcommand(name, |command| command.mut_arg("store", |flag| flag.default_value(path))),
+        None => cli,
+    };
+    let keys = settings.iter().map(|setting| setting.key.to_owned()).collect();
+    Ok(Applied { cli, line: inserted(line, &settings), keys })
+}
+
+/// The command of a sound line, its typed flags, and the file that it takes settings from, if there is one.
+fn file_for(cli: &Command, line: &[OsString], notes: &mut Notes) -> Option<(String, ArgMatches, find::Place)> {
+    let (name, typed) = cli.clone().ignore_errors(true).try_get_matches_from(line).ok()?.remove_subcommand()?;
+    let named = typed.try_get_one::<PathBuf>("config").ok()?.cloned();
+    if typed.try_get_one("no-config").ok().flatten() != Some(&false) {
+        return None;
+    }
+    let place = find::settings(named, notes)?;
+    let error = cli.clone().try_get_matches_from(line).err();
+    error.is_none_or(|error| error.kind() == ErrorKind::MissingRequiredArgument).then_some((name, typed, place))
 }
 
 /// The settings that nothing overrides. What is typed beats the command's table, which beats the top of the file.
@@ -117,8 +137,7 @@ fn in_force<'a>(file: &'a SettingsFile, command: &Command, typed: &ArgMatches) -
     let hidden: Vec<_> = file.own.iter().filter(|setting| !setting.is_on()).map(|setting| setting.key).collect();
     kept.retain(|setting| setting.is_on() && !hidden.contains(&setting.key));
 
-    let is_set = |word: &str| kept.iter().any(|setting| setting.words == [word]);
-    let is_on_slurm = is_set("--executor=slurm")
+    let is_on_slurm = kept.iter().any(|setting| setting.key == "executor" && setting.values == ["slurm"])
         || typed.try_get_raw("executor").ok().flatten().is_some_and(|mut values| values.any(|value| value == "slurm"));
     kept.retain(|setting| match setting.key {
         // `plan` would print the commands in place of its answer.
@@ -148,18 +167,18 @@ fn conflict(command: &Command, one: &Arg, other: &Arg) -> bool {
 fn inserted(mut line: Vec<OsString>, settings: &[&Setting]) -> Vec<OsString> {
     for setting in settings {
         if !setting.flag.is_last_set() {
-            line.splice(2..2, setting.words.iter().cloned());
+            line.splice(2..2, setting.words());
             continue;
         }
         line.pop_if(|word| word == "--");
         line.push("--".into());
-        line.extend(setting.words.iter().cloned());
+        line.extend(setting.words());
     }
     line
 }
 
 /// What a flag is called in the file.
-fn key_of(flag: &Arg) -> Option<&str> {
+pub fn key_of(flag: &Arg) -> Option<&str> {
     let is_input = flag.get_value_names().is_some_and(|names| names == ["INPUT"]);
     flag.get_long().or(is_input.then_some("input")).or(flag.is_last_set().then_some("command"))
 }

@@ -141,7 +141,7 @@ fn bad_tables_are_refused_by_line_and_value() {
 fn assert_rank_agrees(sandbox: &Sandbox, learning: &str, ranking: &str) {
     for objective in ["fit", "elected"] {
         let learned = sandbox.json(&format!("learn {learning} --objective {objective} --save w.toml"));
-        let ranked = sandbox.json(&format!("rank {ranking} --weights w.toml"));
+        let ranked = sandbox.json(&format!("rank {ranking} --rank-by w.toml"));
         let (learned, ranked) = (learned["each"][0]["tests"].as_array().unwrap(), ranked["tests"].as_array().unwrap());
         assert_eq!(learned.len(), ranked.len());
         for test in ranked {

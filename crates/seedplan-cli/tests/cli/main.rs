@@ -3,6 +3,7 @@
 mod evidence;
 #[cfg(unix)]
 mod examples;
+mod flags;
 mod flows;
 mod folders;
 #[cfg(unix)]

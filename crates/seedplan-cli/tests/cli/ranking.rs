@@ -60,7 +60,7 @@ fn each_criterion_matches_a_count_by_hand() {
         ("failure_rate=3,regression_level=1", [0.625, 0.9, 0.05, 0.2]),
     ] {
         let answer =
-            sandbox.json(&format!("rank results.csv --catalogue tests.csv --now 2026-03-31 --weights {weights}"));
+            sandbox.json(&format!("rank results.csv --catalogue tests.csv --now 2026-03-31 --rank-by {weights}"));
         scores(&answer).into_iter().zip(wanted).for_each(|(score, wanted)| assert_near(score, wanted));
     }
 }
@@ -68,7 +68,7 @@ fn each_criterion_matches_a_count_by_hand() {
 #[test]
 fn the_answer_says_why() {
     let sandbox = sandbox();
-    let lines = ["--weights equal --top 2 --remainder", "--cost 5m"];
+    let lines = ["--rank-by equal --top 2 --remainder", "--cost 5m"];
     let answers = lines.map(|line| sandbox.text(&format!("rank results.csv tests.csv --now 2026-03-31 {line}")));
     insta::assert_snapshot!(answers.join("\n"));
 }
@@ -77,7 +77,7 @@ fn the_answer_says_why() {
 fn every_source_gives_the_same_ranking() {
     let sandbox = sandbox();
     let ranked = |input: &str| {
-        sandbox.json(&format!("rank {input} --catalogue tests.csv --now 2026-04-01 --weights equal"))["tests"].clone()
+        sandbox.json(&format!("rank {input} --catalogue tests.csv --now 2026-04-01 --rank-by equal"))["tests"].clone()
     };
     let wanted = ranked("results.csv");
     sandbox.text("import results.csv");
@@ -118,10 +118,10 @@ fn junit_files_make_a_cycle_each() {
 fn a_sheet_may_have_a_column_for_each_cycle() {
     let sheet = "Test,Level,Notes,Nov 26,Dec 26,Jan 27\na,1,ok,,Pass,Blocked\nb,2,slow,Pass,Pass,FAIL (BUG-1)\nc,3,odd,Fail,Pass,Pass\n";
     let sandbox = Sandbox::with(&[("grid.csv", sheet), ("typo.csv", &sheet.replace("Pass,FAIL", "Pas,FAIL"))]);
-    let answer = sandbox.json("rank grid.csv --weights regression_level=1");
+    let answer = sandbox.json("rank grid.csv --rank-by regression_level=1");
     assert_eq!(each(&answer, "verdicts"), [".", "..F", "F.."]);
     assert!(has_note(&answer, "3 columns for cycles: Nov 26, Dec 26, Jan 27"));
-    assert_eq!(sandbox.text("rank grid.csv --weights defects=1 --top 1 --list tests"), "b\n");
+    assert_eq!(sandbox.text("rank grid.csv --rank-by defects=1 --top 1 --list tests"), "b\n");
     assert_eq!(sandbox.json("backtest grid.csv")["cycles"], 1);
     sandbox.fails(2, "rank typo.csv", &["typo.csv:3", "`Pas`", "Dec 26"]);
     sandbox.write("dated.csv", "test,25/02/2026,03/02/2026\na,passed,failed\n");
@@ -135,7 +135,7 @@ fn a_sheet_of_sums_needs_no_results() {
     let answer = Sandbox::with(&[("sums.csv", sheet)]).json("rank sums.csv --now 2026-03-31");
     assert_eq!(names(&answer), ["b", "a", "c"]);
     assert_near(each(&answer, "score")[0], (0.5 + 1.0 + 1.0 + 0.1) / 4.0);
-    let answer = sandbox().json("rank results.csv --weights equal");
+    let answer = sandbox().json("rank results.csv --rank-by equal");
     assert!(has_note(&answer, "`regression_level`, which needs a `level` column"));
 }
 
@@ -143,7 +143,7 @@ fn a_sheet_of_sums_needs_no_results() {
 fn a_selection_keeps_its_limits_and_its_kept_tests() {
     let sandbox = sandbox();
     let list = |line: &str| {
-        sandbox.text(&format!("rank results.csv tests.csv --weights failure_rate=9,regression_level=1 {line}"))
+        sandbox.text(&format!("rank results.csv tests.csv --rank-by failure_rate=9,regression_level=1 {line}"))
     };
     assert_eq!(list("--top 2 --list tests"), "export\nlogin\n");
     assert_eq!(list("--top 2 --keep sea* --list tests"), "export\nsearch\n");
@@ -163,11 +163,11 @@ fn a_selection_keeps_its_limits_and_its_kept_tests() {
 #[test]
 fn a_change_and_the_steps_count() {
     let sandbox = sandbox();
-    for weights in ["", " --weights equal"] {
+    for weights in ["", " --rank-by equal"] {
         let line = format!("rank results.csv tests.csv --change searchProducts --top 1 --list tests{weights}");
         assert_eq!(sandbox.text(&line), "search\n");
     }
-    let answer = sandbox.json("rank results.csv tests.csv --weights regression_level=1 --drop-prefixes");
+    let answer = sandbox.json("rank results.csv tests.csv --rank-by regression_level=1 --drop-prefixes");
     assert_eq!(names(&answer), ["export", "refund", "search"]);
     assert_eq!(answer["dropped"], serde_json::json!([{"test": "login", "prefix_of": "export"}]));
     assert_eq!(names(&sandbox.json("rank results.csv tests.csv --drop-prefixes --keep login")).len(), 4);
@@ -192,11 +192,11 @@ fn bad_input_is_named() {
     sandbox.fails(2, "rank results.csv --now 01/02/2026", &["--now", "--dates"]);
 
     sandbox.write("typo.csv", CATALOGUE.replace("L3", "7").replace("5,,2", "5,,two"));
-    sandbox.text("rank results.csv typo.csv --weights newness=1");
-    sandbox.fails(2, "rank results.csv typo.csv --weights equal", &["typo.csv:4", "`7`", "1 to 5"]);
-    sandbox.fails(2, "rank results.csv typo.csv --weights priority=1", &["typo.csv:7", "`two`"]);
-    sandbox.fails(2, "rank results.csv tests.csv --weights prio=1", &["`prio`", "Priority"]);
-    sandbox.fails(2, "rank results.csv --weights regression_level=1", &["`level` column"]);
+    sandbox.text("rank results.csv typo.csv --rank-by newness=1");
+    sandbox.fails(2, "rank results.csv typo.csv --rank-by equal", &["typo.csv:4", "`7`", "1 to 5"]);
+    sandbox.fails(2, "rank results.csv typo.csv --rank-by priority=1", &["typo.csv:7", "`two`"]);
+    sandbox.fails(2, "rank results.csv tests.csv --rank-by prio=1", &["`prio`", "Priority"]);
+    sandbox.fails(2, "rank results.csv --rank-by regression_level=1", &["`level` column"]);
     sandbox.write("other.csv", "test,level\nTC-1,1\n");
     sandbox.fails(2, "rank results.csv other.csv", &["`TC-1`", "`login`"]);
 }
@@ -227,7 +227,7 @@ fn the_risk_fits_itself_to_the_history() {
 #[test]
 fn a_backtest_cannot_see_the_cycle_that_it_judges() {
     let noise = history(|cycle, test| BuildHasherDefault::<DefaultHasher>::new().hash_one((cycle, test)) % 4 == 0);
-    for weights in ["", " --weights decayed_failure_rate=1"] {
+    for weights in ["", " --rank-by decayed_failure_rate=1"] {
         let answer = noise.json(&format!("backtest history.csv{weights}"));
         assert!((apfd(&answer, 0) - 0.5).abs() < 0.09 && apfd(&answer, 3) > 0.8, "{answer}");
     }
@@ -240,8 +240,8 @@ fn a_backtest_cannot_see_the_cycle_that_it_judges() {
             "test,cycle,date,status\nb,1,2026-03-01,passed\na,1,2026-03-20,failed\na,2,2026-03-05,failed\nb,2,2026-03-05,passed\n",
         ),
     ]);
-    sandbox.fails(2, "backtest own.csv --weights severity=1", &["`severity`", "may have changed"]);
-    sandbox.fails(2, "backtest own.csv rates.csv --weights failure_rate=1", &["`failure_rate`", "may have changed"]);
+    sandbox.fails(2, "backtest own.csv --rank-by severity=1", &["`severity`", "may have changed"]);
+    sandbox.fails(2, "backtest own.csv rates.csv --rank-by failure_rate=1", &["`failure_rate`", "may have changed"]);
     assert_eq!(sandbox.json("backtest late.csv")["cycles"], 0);
     assert!(self::sandbox().text("backtest results.csv").starts_with("The history is too short"));
 }

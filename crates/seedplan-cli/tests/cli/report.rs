@@ -96,7 +96,7 @@ fn results_without_coverage_give_a_ranking_alone() {
     let html = says(&sandbox, "results.csv", &["found 100% of the failures</h1>", "Failures found", "The weights"]);
     assert!(!html.contains("id=\"budget\"") && between(&html, "id=\"order\"", "t0").contains("fragile"));
     says(&sandbox, "results.csv --top 1", &["Run 1 of 4 tests, and save 75% of the time"]);
-    says(&sandbox, "results.csv --weights failure_rate=3,executions=1 --cost 20", &["Run 2 of 4 tests", "75.0%"]);
+    says(&sandbox, "results.csv --rank-by failure_rate=3,executions=1 --cost 20", &["Run 2 of 4 tests", "75.0%"]);
 }
 
 #[test]

@@ -145,7 +145,7 @@ fn a_store_of_format_1_is_read_untouched_and_upgraded_whole_when_written() {
     assert_eq!(std::fs::read(sandbox.path(STORE)).unwrap(), released);
 
     assert_eq!(added(&sandbox, "more.csv"), 1);
-    assert_eq!(sandbox.text("rank --weights defects=1 --top 1 --list tests"), "lint\n");
+    assert_eq!(sandbox.text("rank --rank-by defects=1 --top 1 --list tests"), "lint\n");
     sandbox.text("export with");
     assert!(sandbox.read("with/results.csv").ends_with("failed,,BUG-7\n"));
     assert_eq!(sandbox.counts("with"), sandbox.counts("before"));

@@ -156,7 +156,7 @@ fn a_workbook_may_have_a_sheet_for_each_campaign_and_a_catalogue() {
         ["Test|Status|Priority|Steps", "a|Approved|High|Open\nSign in", "b|Draft|Low|Open", "c|Draft|Medium|Quit"];
     let (spring, summer) = (["Test|Result", "a|Fail", "b|Pass"], ["Test|Result", "a|Pass", "b|Pass", "c|Fail"]);
     sandbox.write("book.xlsx", workbook(&[("Tests", &tests), ("Spring", &spring), ("Summer", &summer)]));
-    let answer = sandbox.json("rank book.xlsx --weights priority=1 --drop-prefixes");
+    let answer = sandbox.json("rank book.xlsx --rank-by priority=1 --drop-prefixes");
     assert_eq!([each(&answer, "test"), each(&answer, "verdicts")], [["a", "c"], ["F.", "F"]]);
     assert_eq!(answer["newest_cycle"], "Summer");
     sandbox.write("book.xlsx", workbook(&[("Spring", &spring), ("Summer", &["Test|Result", "a|Pas"])]));

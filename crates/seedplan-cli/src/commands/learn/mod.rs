@@ -38,7 +38,7 @@ pub struct Args {
     sources: SourceArgs,
     #[command(flatten)]
     output: OutputArgs,
-    /// Also write the weights to a file that `rank --weights` takes
+    /// Also write the weights to a file that `rank --rank-by` takes
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// Also write the election as a script for the Z3 solver

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use seedplan::history::{History, Status};
-use seedplan::{Cost, Weighting, curve, read};
+use seedplan::{Cost, curve, read};
 
 use self::page::{Block, Page, Section, Summary};
 use self::points::Points;
@@ -26,9 +26,11 @@ use super::plan::AimArgs;
 use super::rank::OrderArgs;
 use super::ranking::Standings;
 use super::replay::Replayed;
+use crate::flags::{Typed, keys_of};
 use crate::input::{InputArgs, ModelArgs};
 use crate::output::{self, Notes};
 use crate::progress::watched;
+use crate::results::{HistoryArgs, WHEN_RANKING};
 use crate::text::counted;
 
 #[derive(clap::Args)]
@@ -50,7 +52,7 @@ pub struct Args {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
-    /// Report the order of `rank`, and not a plan; --weights are then the criteria's [default: if there is no coverage]
+    /// Report the order of `rank`, and not a plan [default: if there is no coverage]
     #[arg(long, conflicts_with_all = ["runs", "coverage", "each", "present"], help_heading = "Criteria")]
     ranking: bool,
     #[command(flatten)]
@@ -71,26 +73,22 @@ struct Part {
     facts: Vec<String>,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    args.protect(
-        [args.input.paths(), args.aim.limits.paths().collect(), args.order.criteria.catalogue.clone()].concat(),
-    )?;
+pub fn run(args: &Args, typed: &Typed) -> Result<()> {
+    args.protect([args.input.paths(), args.aim.limits.paths().collect(), args.order.paths()].concat())?;
     let sources = args.input.sources();
-    let Part { summary, mut sections, facts } = if args.ranking
-        || read::holds_only_results(sources.inputs, &sources.options()?)?
-    {
-        let mut part = args.ranking(args.input.weighting()?, args.aim.cost)?;
-        if args.aim.needs_coverage() {
-            Notes::default().add("the input has no coverage, so tests are ranked, and no goal or plan is used".into());
-        }
-        part.facts.insert(
-            1,
-            "With the coverage of runs, the report would also plan seeds, and show the points at risk.".into(),
-        );
-        part
-    } else {
-        args.planning()?
-    };
+    let Part { summary, mut sections, facts } =
+        if args.ranking || read::holds_only_results(sources.inputs, &sources.options())? {
+            let own = ["output", "title", "json", "ranking", "cost", "tests"];
+            typed.refuse_all_but(&[keys_of::<OrderArgs>(&own), keys_of::<HistoryArgs>(&[])].concat(), WHEN_RANKING)?;
+            let mut part = args.ranking(args.aim.cost)?;
+            part.facts.insert(
+                1,
+                "With the coverage of runs, the report would also plan seeds, and show the points at risk.".into(),
+            );
+            part
+        } else {
+            args.planning(typed)?
+        };
     sections.push(Section::new("basis", "Basis", "What this rests on", vec![Block::List(facts)]));
     let (page, mut notes) = (Page::new(&args.title, summary, sections), Notes::default());
     output::write(&args.output, page.html()?.as_bytes())?;
@@ -103,14 +101,17 @@ impl Args {
         output::protect(Some(&self.output), "--output", inputs)
     }
 
-    fn planning(&self) -> Result<Part> {
+    fn planning(&self, typed: &Typed) -> Result<Part> {
         if !self.order.keep.is_empty() {
             bail!(
                 "--keep selects from a ranking; give --ranking, or keep a test in a plan with --limits or --min-runs"
             );
         }
         let mut input = self.input.load()?;
-        if self.order.top.is_some() || !self.order.criteria.catalogue.is_empty() {
+        if !has_failures_to_learn_from(&input.history) {
+            let when = "on a plan, and a ranking beside it needs several cycles with failures; give --ranking, or leave it out";
+            typed.refuse(&keys_of::<OrderArgs>(&[]), when)?;
+        } else if self.order.top.is_some() || !self.order.criteria.catalogue.is_empty() {
             input.notes.add("--top and --catalogue apply to the ranking, and not to the plan; see --ranking".into());
         }
         let aim = self.aim.read(&self.input, &mut input, false)?;
@@ -136,8 +137,8 @@ impl Args {
         let mut facts =
             vec![read, "Runs are taken to be independent. Coverage is not the same as finding bugs.".into()];
         facts.extend(proposal.costs.remark().into_iter().chain(noted(&input.notes)));
-        // The budget and the weights are the plan's, so the tests are ranked by their risk alone.
-        match has_failures_to_learn_from(history).then(|| self.ranking(None, None)) {
+        // The budget is the plan's, so it does not limit the ranking.
+        match has_failures_to_learn_from(history).then(|| self.ranking(None)) {
             None => {
                 sections.push(ranking::missing("A ranking needs the results of several cycles, with some failures."))
             }
@@ -153,9 +154,9 @@ impl Args {
         Ok(Part { summary: summary::of_plan(input, proposal, &forecast, &points, &backtest), sections, facts })
     }
 
-    fn ranking(&self, weights: Option<Weighting>, cost: Option<Cost>) -> Result<Part> {
+    fn ranking(&self, cost: Option<Cost>) -> Result<Part> {
         let (sources, list) = (self.input.sources(), self.aim.limits.each.tests.as_deref());
-        let (mut suite, request, order) = self.order.rank(sources, weights, list, cost)?;
+        let (mut suite, request, order) = self.order.rank(sources, list, cost)?;
         let replayed = Replayed::new(&mut suite, request.weighting.as_ref(), 2, 0)?;
         let (results, is_limited) = (&suite.results, request.top.is_some() || request.cost.is_some());
         let standings = Standings::new(results, &order, is_limited, true);
