@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -55,14 +54,9 @@ impl Drop for Groups {
 
 /// Refuses a program that is the same for every run, and is not there.
 pub(super) fn check_program(program: &str) -> Result<()> {
-    let folders = std::env::var_os("PATH").filter(|_| !program.contains('/'));
-    let is_there = match folders {
-        Some(folders) => std::env::split_paths(&folders).any(|folder| folder.join(program).is_file()),
-        None => !program.contains('/') || Path::new(program).is_file(),
-    };
-    if !is_there && !program.contains('{') {
+    if !program.contains('{') && which::which(program).is_err() {
         invalid!(
-            "there is no program {}; check its spelling, write ./NAME for one in this folder, \
+            "there is no program {}; check its spelling and permissions, write ./NAME for one in this folder, \
              and `env NAME=VALUE` to set a variable",
             quoted(program)
         );

@@ -72,7 +72,6 @@ struct Reader {
 }
 
 /// Its cases and inner suites inherit its seed and time.
-#[derive(Clone, Default)]
 struct Suite {
     name: String,
     /// A hash of the names and hosts of this suite and those around it.
@@ -120,9 +119,13 @@ impl Reader {
             "jest tests" => self.producer = Producer::Jest,
             _ => {}
         }
-        let outer = self.suites.last().cloned().unwrap_or_default();
-        let key = FixedState::default().hash_one((outer.key, &name, &host));
-        self.suites.push(Suite { name: name.into(), key, seed: outer.seed, time: time_of(&timestamp).or(outer.time) });
+        let outer = self.suites.last();
+        self.suites.push(Suite {
+            key: FixedState::default().hash_one((outer.map(|outer| outer.key), &name, &host)),
+            seed: outer.and_then(|outer| outer.seed.clone()),
+            time: time_of(&timestamp).or_else(|| outer?.time),
+            name: name.into(),
+        });
         Ok(())
     }
 

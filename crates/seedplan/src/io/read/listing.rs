@@ -198,10 +198,10 @@ impl Listing {
                 Repeats::Overlap => count.max(*total),
             };
         }
-        let listed = if self.lacks_misses { Declared::HitsOnly } else { Declared::All };
+        let declared = if self.lacks_misses { Declared::HitsOnly } else { Declared::All };
         Ok(Contents {
             points: list.points.clone(),
-            runs: vec![RunHits { record, hits: Hits::from_dense(&totals), declared: listed }],
+            runs: vec![RunHits { record, hits: Hits::from_dense(&totals), declared }],
             has_negative_counts: self.has_negative_counts,
             ..Contents::default()
         })

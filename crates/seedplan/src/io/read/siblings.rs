@@ -44,12 +44,10 @@ pub(super) fn settle(
         record.seed = None;
     }
     let first = results.first().map(|(path, _)| path.clone());
-    let files = results.into_iter().flat_map(|(_, report)| report.contents).map(|file| file.results);
-    let join = |mut all: Vec<RunRecord>, more| {
-        all.extend(more);
-        all
-    };
-    let cases = files.reduce(join).unwrap_or_default();
+    let mut files = results.into_iter().flat_map(|(_, report)| report.contents).map(|file| file.results);
+    // Mostly there is one file, whose cases need not be moved.
+    let mut cases = files.next().unwrap_or_default();
+    cases.extend(files.flatten());
     if has_own_run && record.test.is_some() {
         return Settled { record: with_cases(record, &cases), parts, cases: None };
     }

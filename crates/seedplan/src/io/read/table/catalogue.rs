@@ -8,7 +8,6 @@ use super::columns::Role;
 use super::header::Header;
 use super::headings::{NAMES, Use};
 use super::open::{NO_ROWS, Table};
-use super::records::Row;
 use crate::base::error::{BadFile, Complaint, Fault};
 use crate::base::names::plain;
 use crate::base::{Id, TestId};
@@ -64,33 +63,40 @@ pub(super) fn read(
     }
     let has_steps = readings.iter().any(|reading| reading.read_as == Use::Steps);
     let (mut seen, mut current) = (FixedBitSet::new(), None);
-    while let blocks @ [_, ..] = &records.wave()?[..] {
-        for block in blocks {
-            let mut lines = block.lines();
-            block.rows(|row, offset| {
-                if !header.is_data(row, 2)? {
-                    return Ok(());
-                }
-                let test = match current.filter(|_| has_steps && row.cell(names).is_empty()) {
-                    Some(continued) => continued,
-                    None => results.add_test(header.name(row, names)?),
-                };
-                current = Some(test);
-                let is_first = !seen.contains(test.index());
-                seen.grow_and_insert(test.index());
-                if is_first && has_steps {
-                    results.catalogue.forget_steps(test);
-                }
-                let mut locate = |problem| in_file(Fault::at(lines(offset), problem));
-                for reading in &mut readings {
-                    let [fact, number] = reading.take(&header, row, test, is_first || !of_results, results);
-                    reading.fact.fault = reading.fact.fault.take().or_else(|| fact.map(|text| locate(text())));
-                    reading.numbers.fault = reading.numbers.fault.take().or_else(|| number.map(|text| locate(text())));
-                }
-                Ok(())
-            })?;
+    records.for_each(|row, line| {
+        if !header.is_data(row, 2)? {
+            return Ok(());
         }
-    }
+        let test = match current.filter(|_| has_steps && row.cell(names).is_empty()) {
+            Some(continued) => continued,
+            None => results.add_test(header.name(row, names)?),
+        };
+        current = Some(test);
+        let is_first = !seen.contains(test.index());
+        seen.grow_and_insert(test.index());
+        if is_first && has_steps {
+            results.catalogue.forget_steps(test);
+        }
+        for reading in &mut readings {
+            let (at, Some(text)) = (reading.at, Header::text(row, Some(reading.at))) else { continue };
+            let as_number = reading.take_number(&header, text, test);
+            let mut as_fact = Ok(());
+            match reading.read_as {
+                Use::Fact(fact) => as_fact = reading.take_fact(fact, &header, text, test, results),
+                _ if as_number.is_err() && (is_first || !of_results) => reading.take_text(text, test, results),
+                _ => {}
+            }
+            // A bad cell is an error only once its column is used, so the first of each column is kept until then.
+            for (column, taken) in [(&mut reading.fact, as_fact), (&mut reading.numbers, as_number)] {
+                if let Err(complaint) = taken {
+                    column
+                        .fault
+                        .get_or_insert_with(|| in_file(Fault::at(line(), header.complain(at, text, complaint))));
+                }
+            }
+        }
+        Ok(())
+    })?;
     if seen.is_clear() {
         return Err(NO_ROWS.into());
     }
@@ -111,36 +117,19 @@ pub(super) fn read(
 }
 
 impl Reading {
-    /// Takes in a cell. Returns what is wrong with it as a fact and as a number, in words that are made on demand.
-    fn take<'a>(
-        &mut self,
-        header: &'a Header,
-        row: Row<'a>,
-        test: TestId,
-        with_text: bool,
-        results: &mut Results,
-    ) -> [Option<impl FnOnce() -> Fault + use<'a>>; 2] {
-        let (at, mut complaints) = (self.at, [None; 2]);
-        if let Some(text) = Header::text(row, Some(at)) {
-            match number(header, text) {
-                Ok(number) => self.numbers.set(test, number),
-                Err(complaint) => complaints[1] = Some(complaint),
-            }
-            self.majority += if text.contains(char::is_alphabetic) && complaints[1].is_some() { -1 } else { 1 };
-            match self.read_as {
-                Use::Fact(fact) => complaints[0] = self.take_fact(fact, header, text, test, results).err(),
-                _ if !with_text || complaints[1].is_none() => {}
-                read_as => {
-                    results.catalogue.add_text(test, text);
-                    match read_as {
-                        Use::Steps => results.catalogue.add_steps(test, text),
-                        Use::Expected => results.catalogue.add_expected(test, text),
-                        _ => {}
-                    }
-                }
-            }
+    fn take_number(&mut self, header: &Header, text: &str, test: TestId) -> Result<(), Complaint> {
+        let taken = number(header, text).map(|number| self.numbers.set(test, number));
+        self.majority += if taken.is_err() && text.contains(char::is_alphabetic) { -1 } else { 1 };
+        taken
+    }
+
+    fn take_text(&self, text: &str, test: TestId, results: &mut Results) {
+        results.catalogue.add_text(test, text);
+        match self.read_as {
+            Use::Steps => results.catalogue.add_steps(test, text),
+            Use::Expected => results.catalogue.add_expected(test, text),
+            _ => {}
         }
-        complaints.map(|complaint| complaint.map(|complaint| move || header.complain(at, row.cell(at), complaint)))
     }
 
     fn take_fact(

@@ -158,15 +158,10 @@ impl Sheet {
         let mut sheet = Self::new(&header.columns, test).map_err(|problem| Fault::at(header.line, problem))?;
         // A row that ends before its first score is a stray line, and not a test that scores 0.
         let needed = sheet.columns.first().map_or(1, |column| column.at + 1);
-        while let blocks @ [_, ..] = &records.wave()?[..] {
-            for block in blocks {
-                let mut lines = block.lines();
-                block.rows(|row, offset| match header.is_data(row, needed)? {
-                    true => sheet.add(&header, row, header.name(row, test)?, lines(offset)),
-                    false => Ok(()),
-                })?;
-            }
-        }
+        records.for_each(|row, line| match header.is_data(row, needed)? {
+            true => sheet.add(&header, row, header.name(row, test)?, line()),
+            false => Ok(()),
+        })?;
         match sheet.rows {
             0 => Err(NO_ROWS.into()),
             _ => Ok(Self { line: header.line, ..sheet }),

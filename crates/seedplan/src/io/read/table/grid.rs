@@ -22,28 +22,37 @@ fn verdict<'a>(header: &Header, text: &'a str) -> Result<(Status, Option<&'a str
     })
 }
 
+/// What the first rows of a column hold. Blank and skipped cells say nothing.
+#[derive(Default)]
+struct Sample {
+    verdicts: u32,
+    others: u32,
+    says_more_than_ok: bool,
+}
+
 pub(super) fn cycle_columns(Table { header, records }: &Table) -> Vec<CycleColumn> {
-    // By column: how many cells say passed or failed, whether any says more than `OK`, and how many are no verdict.
-    let mut counts: Vec<_> = header.columns.others().map(|at| (at, 0, false, 0)).collect();
+    let mut samples: Vec<_> = header.columns.others().map(|at| (at, Sample::default())).collect();
     _ = records.peek().rows(|row, _| {
-        for (at, verdicts, is_plain, others) in &mut counts {
-            match Header::text(row, Some(*at)).map(|text| (verdict(header, text), text)) {
-                None | Some((Ok((Status::Skipped, _)), _)) => {}
-                Some((Ok(_), text)) => {
-                    (*verdicts, *is_plain) = (*verdicts + 1, *is_plain || !text.eq_ignore_ascii_case("ok"))
+        for (at, sample) in &mut samples {
+            let Some(text) = Header::text(row, Some(*at)) else { continue };
+            match verdict(header, text) {
+                Ok((Status::Skipped, _)) => {}
+                Ok(_) => {
+                    sample.verdicts += 1;
+                    sample.says_more_than_ok |= !text.eq_ignore_ascii_case("ok");
                 }
-                Some((Err(_), _)) => *others += 1,
+                Err(_) => sample.others += 1,
             }
         }
         Ok(())
     });
-    let column = |(at, verdicts, is_plain, others): (usize, u32, bool, u32)| {
+    let column = |(at, Sample { verdicts, others, says_more_than_ok }): (usize, Sample)| {
         // `OK` under `Review` is no cycle, but under `Sprint 4` it is.
-        let is_sure =
-            verdicts >= others.max(1) && (is_plain || header.columns.names[at].contains(|c: char| c.is_ascii_digit()));
+        let is_numbered = header.columns.names[at].contains(|c: char| c.is_ascii_digit());
+        let is_sure = verdicts >= others.max(1) && (says_more_than_ok || is_numbered);
         (is_sure || verdicts + others == 0).then_some(CycleColumn { at, is_sure })
     };
-    counts.into_iter().filter_map(column).collect()
+    samples.into_iter().filter_map(column).collect()
 }
 
 /// Returns the headings of the columns that had verdicts.

@@ -25,18 +25,13 @@ pub struct RunLimits {
 
 pub(super) fn manifest(Table { header, mut records }: Table) -> Result<Manifest, Fault> {
     let (path, mut rows) = (header.require(Role::Path)?, Vec::new());
-    while let blocks @ [_, ..] = &records.wave()?[..] {
-        for block in blocks {
-            let mut lines = block.lines();
-            block.rows(|row, offset| {
-                if header.is_data(row, 2)? {
-                    let path = row.cell(path).replace('\\', "/");
-                    rows.push(ManifestRow { line: lines(offset), path, record: header.record(row)? });
-                }
-                Ok(())
-            })?;
+    records.for_each(|row, line| {
+        if header.is_data(row, 2)? {
+            let path = row.cell(path).replace('\\', "/");
+            rows.push(ManifestRow { line: line(), path, record: header.record(row)? });
         }
-    }
+        Ok(())
+    })?;
     Ok(Manifest { rows, is_complete: header.columns.has(Role::Uid) })
 }
 

@@ -17,7 +17,7 @@ use crate::base::{Id, Names, PointId};
 use crate::history::{Contents, Declared, Hits, PointList, RateList, RateRow, RunHits, RunRecord, conflicting_rates};
 
 /// Which columns hold what.
-struct Shape<'a> {
+struct LongColumns<'a> {
     header: &'a Header,
     labels: Vec<usize>,
     point: usize,
@@ -30,8 +30,8 @@ struct Shape<'a> {
 #[derive(Default)]
 struct Gathered {
     points: PointList,
-    /// Each distinct spelling of the label cells, and its group.
-    spellings: Names<u32>,
+    /// Each distinct [`RowKey`], and its group.
+    keys: Names<u32>,
     group_of: Vec<usize>,
     group_by_name: HashMap<[Option<String>; 3], usize>,
     groups: Vec<Group>,
@@ -46,23 +46,23 @@ struct Group {
 
 /// One block's rows.
 #[derive(Default)]
-struct Parsed {
+struct ParsedBlock {
     names: Rows<u8>,
     /// Empty without a `kind` column.
     kinds: Rows<u8>,
     points: Vec<u32>,
     values: Vec<f64>,
-    /// Where each stretch of rows with one spelling starts, and that spelling.
-    stretches: Vec<(usize, Spelling)>,
-    new_spellings: Names<u32>,
-    /// The record of each new spelling, and its offset in the block.
+    /// Where each stretch of rows with one key starts, and that key.
+    stretches: Vec<(usize, KeyId)>,
+    new_keys: Names<u32>,
+    /// The record of each new key, and its offset in the block.
     new_records: Vec<(RunRecord, usize)>,
     /// The rows whose point is new.
     new_rows: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
-enum Spelling {
+enum KeyId {
     Known(u32),
     New(u32),
 }
@@ -72,7 +72,7 @@ pub(super) fn read(Table { header, mut records }: Table) -> Result<Contents, Fau
     if probability.is_some() {
         header.require(Role::Test)?;
     }
-    let shape = Shape {
+    let columns = LongColumns {
         header: &header,
         labels: header.labels.into_iter().flatten().collect(),
         point: header.require(Role::Point)?,
@@ -84,27 +84,27 @@ pub(super) fn read(Table { header, mut records }: Table) -> Result<Contents, Fau
     loop {
         let blocks = records.wave()?;
         if blocks.is_empty() {
-            return if shape.is_probability { gathered.into_rates() } else { Ok(gathered.into_runs()) };
+            return if columns.is_probability { gathered.into_rates() } else { Ok(gathered.into_runs()) };
         }
-        let parsed: Vec<_> = blocks.par_iter().map(|block| shape.parse(block, &gathered)).collect();
+        let parsed: Vec<_> = blocks.par_iter().map(|block| columns.parse(block, &gathered)).collect();
         for (block, parsed) in blocks.iter().zip(parsed) {
             gathered.add(parsed?, block)?;
         }
     }
 }
 
-impl Shape<'_> {
-    fn parse(&self, block: &Block, known: &Gathered) -> Result<Parsed, Fault> {
-        let (mut parsed, mut spelling) = (Parsed::default(), Spelled::default());
+impl LongColumns<'_> {
+    fn parse(&self, block: &Block, known: &Gathered) -> Result<ParsedBlock, Fault> {
+        let (mut parsed, mut key) = (ParsedBlock::default(), RowKey::default());
         let needed = self.labels.iter().chain(&self.value).fold(self.point, |last, &column| last.max(column)) + 1;
         block.rows(|row, offset| {
             if !self.header.is_data(row, needed)? {
                 return Ok(());
             }
-            if spelling.changes_to(row, &self.labels) || parsed.stretches.is_empty() {
-                let id = known.spellings.find(&spelling.text).map(Spelling::Known);
-                let id = id.unwrap_or_else(|| Spelling::New(parsed.new_spellings.intern(&spelling.text)));
-                if parsed.new_records.len() < parsed.new_spellings.len() {
+            if key.changes_to(row, &self.labels) || parsed.stretches.is_empty() {
+                let id = known.keys.find(&key.text).map(KeyId::Known);
+                let id = id.unwrap_or_else(|| KeyId::New(parsed.new_keys.intern(&key.text)));
+                if parsed.new_records.len() < parsed.new_keys.len() {
                     parsed.new_records.push((self.header.record(row)?, offset));
                 }
                 parsed.stretches.push((parsed.values.len(), id));
@@ -134,13 +134,13 @@ impl Shape<'_> {
     }
 }
 
-/// The label cells of the row before, each followed by a zero byte.
+/// The cells that say which run a row is of, each followed by a zero byte.
 #[derive(Default)]
-struct Spelled {
+struct RowKey {
     text: String,
 }
 
-impl Spelled {
+impl RowKey {
     /// Takes on a row's label cells, and tells whether they differ. Mostly they do not.
     #[inline]
     fn changes_to(&mut self, row: Row, labels: &[usize]) -> bool {
@@ -158,7 +158,7 @@ impl Spelled {
 }
 
 impl Gathered {
-    fn add(&mut self, mut parsed: Parsed, block: &Block) -> Result<(), Fault> {
+    fn add(&mut self, mut parsed: ParsedBlock, block: &Block) -> Result<(), Fault> {
         for &row in &parsed.new_rows {
             let name = str::from_utf8(&parsed.names[row]).unwrap_or_default();
             let kind = (row < parsed.kinds.len()).then(|| str::from_utf8(&parsed.kinds[row]).unwrap_or_default());
@@ -166,18 +166,18 @@ impl Gathered {
             parsed.points[row] = self.points.add(name, kind).index() as u32;
         }
         let mut new_ids = Vec::new();
-        for ((_, spelling), (record, offset)) in parsed.new_spellings.iter().zip(parsed.new_records) {
-            new_ids.push(self.spellings.intern(spelling));
-            if self.group_of.len() < self.spellings.len() {
+        for ((_, key), (record, offset)) in parsed.new_keys.iter().zip(parsed.new_records) {
+            new_ids.push(self.keys.intern(key));
+            if self.group_of.len() < self.keys.len() {
                 let group = self.group(record).map_err(|problem| Fault::at(block.line_at(offset), problem))?;
                 self.group_of.push(group);
             }
         }
         let ends = parsed.stretches.iter().skip(1).map(|&(start, _)| start).chain([parsed.points.len()]);
-        for (&(start, spelling), end) in parsed.stretches.iter().zip(ends) {
-            let id = match spelling {
-                Spelling::Known(id) => id,
-                Spelling::New(id) => new_ids[id.index()],
+        for (&(start, key), end) in parsed.stretches.iter().zip(ends) {
+            let id = match key {
+                KeyId::Known(id) => id,
+                KeyId::New(id) => new_ids[id.index()],
             };
             let group = &mut self.groups[self.group_of[id.index()]];
             group.points.extend(&parsed.points[start..end]);
@@ -226,32 +226,44 @@ impl Gathered {
 
     fn into_rates(self) -> Result<Contents, Fault> {
         let names = &self.points.names;
-        // By point: the last group that had it, and at which place.
-        let unseen = || vec![(u32::MAX, 0u32); names.len()];
-        let row = |seen: &mut Vec<(u32, u32)>, (index, Group { record, mut points, mut values })| {
-            let mut kept = 0;
-            for place in 0..points.len() {
-                let (point, rate) = (points[place], values[place]);
-                match seen[point.index()] {
-                    (group, first) if group.index() == index && values[first.index()] != rate => {
-                        let (test, point) = (record.test.unwrap_or_default(), &names[PointId::at(point.index())]);
-                        return Err(conflicting_rates(&test, point, values[first.index()], rate));
-                    }
-                    (group, _) if group.index() == index || rate == 0.0 => {}
-                    _ => {
-                        (seen[point.index()], points[kept], values[kept]) = ((index as u32, kept as u32), point, rate);
-                        kept += 1;
-                    }
-                }
-            }
-            points.truncate(kept);
-            values.truncate(kept);
-            Ok(RateRow { record, rates: RateList { columns: points, rates: values } })
-        };
+        let row = |seen: &mut Vec<Seen>, (index, group): (usize, Group)| group.into_rates(index as u32, seen, names);
+        let unseen = || vec![Seen { group: u32::MAX, place: 0 }; names.len()];
         let share = self.groups.len().div_ceil(rayon::current_num_threads());
         let rows: Vec<_> =
             self.groups.into_par_iter().enumerate().with_min_len(share / 2).map_init(unseen, row).collect();
         let rates = rows.into_iter().collect::<Result<_, _>>()?;
         Ok(Contents { points: Arc::new(self.points), rates, ..Contents::default() })
+    }
+}
+
+/// The last group that had a point, and the point's place among that group's rates.
+#[derive(Clone, Copy)]
+struct Seen {
+    group: u32,
+    place: u32,
+}
+
+impl Group {
+    /// Drops zeros and repeated points, in place. `seen` is by point, and is shared between groups to spare clearing it.
+    fn into_rates(self, group: u32, seen: &mut [Seen], names: &Names<PointId>) -> Result<RateRow, String> {
+        let (Self { record, mut points, mut values }, mut kept) = (self, 0);
+        for place in 0..points.len() {
+            let (point, rate) = (points[place], values[place]);
+            let seen = &mut seen[point.index()];
+            if seen.group == group {
+                let first_rate = values[seen.place.index()];
+                if first_rate != rate {
+                    let (test, point) = (record.test.unwrap_or_default(), &names[PointId::at(point.index())]);
+                    return Err(conflicting_rates(&test, point, first_rate, rate));
+                }
+            } else if rate != 0.0 {
+                *seen = Seen { group, place: kept as u32 };
+                (points[kept], values[kept]) = (point, rate);
+                kept += 1;
+            }
+        }
+        points.truncate(kept);
+        values.truncate(kept);
+        Ok(RateRow { record, rates: RateList { columns: points, rates: values } })
     }
 }

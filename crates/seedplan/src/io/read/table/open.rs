@@ -69,16 +69,12 @@ impl Table {
     fn shown_order(mut self) -> Option<DayOrder> {
         let mut shown: Vec<_> =
             self.header.columns.names.iter().filter_map(|name| dates::order_shown_by(name)).collect();
-        while let blocks @ [_, ..] = &self.records.wave().ok()?[..] {
-            for block in blocks {
-                let note = |row: Row, _| {
-                    shown.extend(row.cells().filter_map(dates::order_shown_by));
-                    Ok(())
-                };
-                block.rows(note).ok()?;
-                shown.dedup();
-            }
-        }
+        let note = |row: Row, _: &mut dyn FnMut() -> u64| {
+            shown.extend(row.cells().filter_map(dates::order_shown_by));
+            shown.dedup();
+            Ok(())
+        };
+        self.records.for_each(note).ok()?;
         shown.first().copied().filter(|first| shown.iter().all(|order| order == first))
     }
 

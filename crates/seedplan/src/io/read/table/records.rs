@@ -171,6 +171,20 @@ impl Records {
         }
     }
 
+    /// Visits every row in order, on this thread. Its line is counted only if `visit` asks for it.
+    pub fn for_each(
+        &mut self,
+        mut visit: impl FnMut(Row, &mut dyn FnMut() -> u64) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        while let blocks @ [_, ..] = &self.wave()?[..] {
+            for block in blocks {
+                let mut line_at = block.lines();
+                block.rows(|row, offset| visit(row, &mut || line_at(offset)))?;
+            }
+        }
+        Ok(())
+    }
+
     /// The first of the rows that have been read, without taking them.
     pub fn peek(&self) -> Block<'_> {
         let end = self.rows_end(self.text(), FIRST_WAVE_BYTES / 2).or_else(|| self.rows_end(self.text(), 0));
@@ -229,7 +243,7 @@ impl Block<'_> {
     }
 
     /// Like [`Self::line_at`] for a series of rising offsets, counting each line once.
-    pub fn lines(&self) -> impl FnMut(usize) -> u64 {
+    fn lines(&self) -> impl FnMut(usize) -> u64 {
         let (mut counted, mut line) = (0, self.line);
         move |offset| {
             line += lines_in(&self.text[std::mem::replace(&mut counted, offset)..offset]);
