@@ -2,6 +2,7 @@
 
 use crate::base::sparse::Rows;
 use crate::estimate::Model;
+use crate::evidence::RunCost;
 
 /// Standard deviations that hold 90% of a normal distribution.
 const NINETY_PERCENT: f64 = 1.645;
@@ -39,6 +40,30 @@ impl Model {
         (0..self.doubt.as_ref().map_or(0, |doubt| doubt.unseen_groups)).fold(0.0, |sum, group| sum + covered(group))
     }
 
+    /// The range that holds what one execution of a plan costs, nine times in ten. `None` where no cost varies.
+    pub fn cost_interval(&self, plan: &[u64]) -> Option<[f64; 2]> {
+        let (cost, variance) = (self.cost_of(plan), self.cost_variance(plan, &[]));
+        // A sum of skewed costs is close to log-normal, which also keeps the low end above 0.
+        let log_variance = (variance / (cost * cost)).ln_1p();
+        let end = |deviations: f64| cost * (deviations * log_variance.sqrt() - log_variance / 2.0).exp();
+        (variance > 0.0).then(|| [end(-NINETY_PERCENT), end(NINETY_PERCENT).max(cost)])
+    }
+
+    /// Whether a plan costs less than a rival by more than the error of the estimated costs.
+    pub fn is_clearly_cheaper(&self, plan: &[u64], rival: &[u64]) -> bool {
+        self.cost_of(rival) - self.cost_of(plan) > NINETY_PERCENT * self.cost_variance(plan, rival).sqrt()
+    }
+
+    /// The variance of what the runs cost in which two plans differ.
+    fn cost_variance(&self, plan: &[u64], rival: &[u64]) -> f64 {
+        let runs_of = |plan: &[u64], test: usize| plan.get(test).copied().unwrap_or(0);
+        let of_test = |(test, cost): (usize, &RunCost)| {
+            let runs = runs_of(plan, test).abs_diff(runs_of(rival, test)) as f64;
+            cost.mean.powi(2) * (runs * cost.relative_spread + runs * runs * cost.relative_error)
+        };
+        self.run_costs.iter().enumerate().map(of_test).sum()
+    }
+
     /// The range that holds the weight covered by one execution of a plan, nine times in ten.
     /// `None` where the model takes its rates as true.
     pub fn interval(&self, plan: &[u64]) -> Option<[f64; 2]> {
@@ -73,6 +98,11 @@ impl Model {
             + (GROWTH_ERROR_FROM_ONE_RUN * (expected - raw)).powi(2) * concentration;
 
         let margin = NINETY_PERCENT * (doubt.burst_size * (execution + history) + extrapolation).sqrt();
-        Some([(expected - margin).max(0.0), (expected + margin).min(self.total_weight()).max(expected)])
+        // Tests with one run may all be directed, and then they add nothing to it.
+        let if_directed = (expected - raw) * mean_over_runs(|_, past| if past > 1.0 { 0.0 } else { 1.0 });
+        Some([
+            (expected - margin.max(if_directed)).max(0.0),
+            (expected + margin).min(self.total_weight()).max(expected),
+        ])
     }
 }

@@ -1,8 +1,10 @@
 //! The runs that an estimator learns from, sorted by test.
 
+use rayon::prelude::*;
+
 use crate::base::{BuildId, Id, PointId};
-use crate::evidence::Selection;
-use crate::history::{Coverage, History, Run, Status};
+use crate::evidence::{Failures, Selection};
+use crate::history::{Coverage, History, RateList, Run, Status};
 
 /// Samples of every test.
 pub(crate) struct Evidence<'a> {
@@ -10,6 +12,7 @@ pub(crate) struct Evidence<'a> {
     pub selection: &'a Selection,
     /// By test.
     pub tests: Vec<Samples<'a>>,
+    pub failures: Failures,
 }
 
 /// One test's runs.
@@ -20,7 +23,9 @@ pub(crate) struct Samples<'a> {
     /// The share of its runs that were not thrown away as failed.
     pub yield_rate: f64,
     /// Those that were.
-    pub failures: usize,
+    pub discarded: usize,
+    /// All its runs with a verdict.
+    pub verdicts: usize,
     /// Each build among `runs`, and how many are of it.
     builds: Vec<(Option<BuildId>, usize)>,
 }
@@ -28,12 +33,15 @@ pub(crate) struct Samples<'a> {
 impl<'a> Evidence<'a> {
     pub fn new(history: &'a History, selection: &'a Selection, runs: impl IntoIterator<Item = &'a Run>) -> Self {
         let mut tests = vec![Samples::default(); history.tests().len()];
-        let mut verdicts = vec![(0.0, 0.0); tests.len()];
+        let mut failures = Failures::default();
         for run in runs.into_iter().filter(|run| run.status != Status::Skipped) {
-            let (test, (kept, all)) = (&mut tests[run.test.index()], &mut verdicts[run.test.index()]);
-            (*kept, *all) = (*kept + f64::from(!selection.discards(run)), *all + 1.0);
-            test.yield_rate = *kept / *all;
-            test.failures += usize::from(selection.discards(run));
+            let test = &mut tests[run.test.index()];
+            test.verdicts += 1;
+            test.discarded += usize::from(selection.discards(run));
+            test.yield_rate = (test.verdicts - test.discarded) as f64 / test.verdicts as f64;
+            if run.status == Status::Failed {
+                failures.add(run.test, run.defects.as_deref());
+            }
             if let Some(coverage) = selection.coverage_of(run) {
                 test.runs.push(coverage);
                 match test.builds.iter_mut().rfind(|(build, _)| *build == coverage.build) {
@@ -42,7 +50,7 @@ impl<'a> Evidence<'a> {
                 }
             }
         }
-        Self { history, selection, tests }
+        Self { history, selection, tests, failures }
     }
 
     /// Counts the only run of a directed test twice, as another would be the same.
@@ -66,6 +74,22 @@ impl<'a> Evidence<'a> {
         let declares =
             |build: Option<BuildId>| build.is_none_or(|build| self.history.declared_by(build).contains(point));
         test.builds.iter().filter(|&&(build, _)| declares(build)).map(|(_, runs)| runs).sum()
+    }
+
+    /// By test: the share of its runs that hit each point, ascending by point. A run that is thrown away hits none.
+    pub fn hit_rates(&self) -> Vec<RateList> {
+        let rates_of = |counts: &mut Vec<u32>, test: &Samples| -> RateList {
+            let rate = |(point, hits): (PointId, u32)| {
+                (point.index() as u32, f64::from(hits) / self.trials(test, point) as f64 * test.yield_rate)
+            };
+            self.hit_counts(test, counts).into_iter().map(rate).collect()
+        };
+        self.tests.par_iter().map_init(|| vec![0; self.points()], rates_of).collect()
+    }
+
+    /// By test: its runs with a verdict.
+    pub fn verdicts(&self) -> Vec<f64> {
+        self.tests.iter().map(|test| test.verdicts as f64).collect()
     }
 
     /// The selected points that a test hit, ascending, each with the number of runs that did.

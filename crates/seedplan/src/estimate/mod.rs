@@ -1,21 +1,23 @@
 //! From runs to a [`Model`]: how likely is a fresh seed of each test to hit each point?
 
+mod bugs;
+mod conditions;
 mod doubt;
 mod evidence;
 pub(crate) mod matrix;
 pub(crate) mod model;
 pub mod outlook;
 mod pooled;
-mod raw;
 
 use std::borrow::Cow;
 
+pub(crate) use self::bugs::Observations;
 pub(crate) use self::doubt::Doubt;
 pub(crate) use self::evidence::{Evidence, Samples};
 use self::model::Estimate;
 pub use self::model::Model;
 use crate::base::error::{Result, invalid};
-use crate::evidence::Selection;
+use crate::evidence::{RunCost, Selection, run_costs};
 use crate::history::History;
 
 /// How hit probabilities are estimated from runs. Probability tables are always taken as exact.
@@ -28,22 +30,67 @@ pub enum Estimator {
     Raw,
 }
 
+/// What a budget is spent on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Objective {
+    /// Finding the most bugs, by the model of them that [`Model::bugs`] gives.
+    #[default]
+    Bugs,
+    /// Covering the most points.
+    Coverage,
+}
+
 /// The model of a history's selected points.
 pub fn estimate(history: &History, selection: &Selection, estimator: Estimator) -> Result<Model> {
+    estimate_for(Objective::Coverage, history, selection, estimator)
+}
+
+/// The same, with [`Model::bugs`] too where those are the objective and the history has runs.
+pub fn estimate_for(
+    objective: Objective,
+    history: &History,
+    selection: &Selection,
+    estimator: Estimator,
+) -> Result<Model> {
     if history.points().is_empty() {
         invalid!("the input has results but no coverage; add the coverage files or a table of hits");
     }
-    match history.probabilities() {
-        Some(rates) => {
-            let estimate = Estimate::exact(Cow::Borrowed(rates), history.points().len());
-            Ok(Model::new(estimate, history.costs(), selection.weights().to_vec()))
-        }
-        None => model_of(&Evidence::new(history, selection, history.runs()).with_directed_repeated(), estimator),
-    }
+    let Some(rates) = history.probabilities() else {
+        let evidence = Evidence::new(history, selection, history.runs()).with_directed_repeated();
+        return model_of(&evidence, estimator, objective);
+    };
+    let estimate = Estimate::exact(Cow::Borrowed(rates), history.points().len());
+    Ok(Model::new(estimate, run_costs(history), selection.weights().to_vec()))
 }
 
 /// The model of some of a history's runs.
-pub(crate) fn model_of(evidence: &Evidence, estimator: Estimator) -> Result<Model> {
+pub(crate) fn model_of(evidence: &Evidence, estimator: Estimator, objective: Objective) -> Result<Model> {
+    let Evidence { history, selection, .. } = evidence;
+    check_dialects(evidence)?;
+    let run_costs = run_costs(history);
+    let costs: Vec<f64> = run_costs.iter().map(|cost| cost.mean).collect();
+    let mut estimate = match estimator {
+        Estimator::Pooled => pooled::estimate(evidence, &bugs::relative_lengths(&costs)),
+        Estimator::Raw => Estimate::exact(evidence.hit_rates().into(), evidence.points()),
+    };
+    if objective == Objective::Bugs {
+        let (hit_rates, runs) = (evidence.hit_rates(), evidence.verdicts());
+        let (weights, failures) = (selection.weights(), &evidence.failures);
+        estimate.add_deep_bugs(&Observations { hit_rates: &hit_rates, weights, costs: &costs, runs: &runs, failures });
+    }
+    Ok(Model::new(estimate, run_costs, selection.weights().to_vec()))
+}
+
+/// A model of the deep bugs alone, for a caller that follows coverage in its own way.
+pub(crate) fn deep_bugs_of(observed: &Observations) -> Model {
+    let mut estimate = Estimate::exact(vec![Default::default(); observed.costs.len()].into(), 0);
+    estimate.add_deep_bugs(observed);
+    let model = Model::new(estimate, observed.costs.iter().copied().map(RunCost::exact).collect(), Vec::new());
+    model.bugs().unwrap_or(model)
+}
+
+/// Refuses coverage from writers that name the same design differently.
+fn check_dialects(evidence: &Evidence) -> Result<()> {
     let Evidence { history, selection, .. } = evidence;
     let mut dialects =
         selection.builds().iter().filter_map(|current| Some((history.dialect_of(current.build)?, current.tests[0])));
@@ -57,14 +104,5 @@ pub(crate) fn model_of(evidence: &Evidence, estimator: Estimator) -> Result<Mode
             &history.tests()[other]
         );
     }
-    let mut estimate = match estimator {
-        Estimator::Pooled => pooled::estimate(evidence),
-        Estimator::Raw => raw::estimate(evidence),
-    };
-    // Estimators see only the runs that count. A fresh seed may also fail, and then it covers nothing.
-    for (row, test) in estimate.rates.to_mut().iter_mut().zip(&evidence.tests).filter(|(_, test)| test.yield_rate < 1.0)
-    {
-        *row = row.iter().map(|(column, rate)| (column, rate * test.yield_rate)).collect();
-    }
-    Ok(Model::new(estimate, history.costs(), selection.weights().to_vec()))
+    Ok(())
 }

@@ -8,7 +8,9 @@ use crate::base::kernel::{self, Row};
 use crate::base::sparse::Rows;
 use crate::base::{Cost, Id, PointId, TestId};
 use crate::estimate::Doubt;
+use crate::estimate::bugs::{Observations, deep_bugs};
 use crate::estimate::matrix::{Matrix, first_identical};
+use crate::evidence::RunCost;
 use crate::history::RateList;
 
 /// Hit probabilities, as an estimator gives them.
@@ -28,6 +30,8 @@ pub(crate) struct Estimate<'a> {
     pub undeclared: Vec<(u32, f64)>,
     /// `None` where the rates are taken as true.
     pub doubt: Option<Doubt>,
+    /// Columns that stand for bugs and for no point, each with its weight. `None` where bugs are not modelled.
+    pub deep_bugs: Option<Vec<(u32, f64)>>,
 }
 
 impl<'a> Estimate<'a> {
@@ -35,7 +39,20 @@ impl<'a> Estimate<'a> {
     pub fn exact(rates: Cow<'a, [RateList]>, points: usize) -> Self {
         let ids = 0..points as u32;
         let (group_of, mixtures) = (ids.clone().collect(), ids.map(|id| [(id, 1.0)]).collect());
-        Self { rates, columns: points, group_of, mixtures, undeclared: Vec::new(), doubt: None }
+        Self { rates, columns: points, group_of, mixtures, undeclared: Vec::new(), doubt: None, deep_bugs: None }
+    }
+
+    /// Appends a column with these tests' rates, and returns its number.
+    pub fn add_column(&mut self, rates: impl IntoIterator<Item = (u32, f64)>) -> u32 {
+        let (column, rows) = (self.columns as u32, self.rates.to_mut());
+        rates.into_iter().for_each(|(test, rate)| rows[test.index()].push(column, rate));
+        self.columns += 1;
+        column
+    }
+
+    pub fn add_deep_bugs(&mut self, observed: &Observations) {
+        let columns = deep_bugs(observed).into_iter().map(|level| (self.add_column(level.rates), level.weight));
+        self.deep_bugs = Some(columns.collect());
     }
 }
 
@@ -45,9 +62,13 @@ impl<'a> Estimate<'a> {
 #[derive(Debug)]
 pub struct Model {
     pub(crate) matrix: Arc<Matrix>,
-    /// By column: the weight of the points that it stands for. Positive, unless [`Self::reweighted`].
+    /// By column: the weight of the points that it stands for.
     pub(crate) weights: Vec<f64>,
+    /// By column: the weight of the bugs that it stands for, where those are modelled.
+    bug_weights: Option<Vec<f64>>,
     costs: Vec<f64>,
+    /// By test: those costs with their uncertainty. Empty in a model that is only for solvers.
+    pub(super) run_costs: Vec<RunCost>,
     point_weights: Vec<f64>,
     group_of: Vec<u32>,
     pub(crate) mixtures: Rows<(u32, f64)>,
@@ -99,12 +120,17 @@ impl Model {
                 rows.to_mut()[test] = row.iter().collect();
             }
         }
-        Ok(Self::new(Estimate::exact(rows, weights.len()), costs.to_vec(), weights.to_vec()))
+        Ok(Self::new(
+            Estimate::exact(rows, weights.len()),
+            costs.iter().copied().map(RunCost::exact).collect(),
+            weights.to_vec(),
+        ))
     }
 
     /// Merges identical columns, and drops those that no test hits or no point cares about.
-    pub(crate) fn new(estimate: Estimate, costs: Vec<f64>, point_weights: Vec<f64>) -> Self {
-        let Estimate { mut rates, columns, group_of, mixtures, undeclared, doubt } = estimate;
+    pub(crate) fn new(estimate: Estimate, run_costs: Vec<RunCost>, point_weights: Vec<f64>) -> Self {
+        let Estimate { mut rates, columns, group_of, mixtures, undeclared, doubt, deep_bugs } = estimate;
+        let costs: Vec<f64> = run_costs.iter().map(|cost| cost.mean).collect();
         if rates.len() < costs.len() {
             rates.to_mut().resize_with(costs.len(), RateList::default);
         }
@@ -123,11 +149,22 @@ impl Model {
                 summed[first as usize] += weight * share;
             }
         }
-        let (mut weights, mut renumbered) = (Vec::new(), vec![u32::MAX; columns]);
-        for (column, weight) in summed.into_iter().enumerate().filter(|&(_, weight)| weight > 0.0) {
-            renumbered[column] = weights.len() as u32;
-            weights.push(weight);
-        }
+        // Each point stands for a shallow bug too, which any hit on it finds.
+        let bugs = deep_bugs.map(|deep_bugs| {
+            let mut bugs = summed.clone();
+            for (first, weight) in
+                deep_bugs.iter().filter_map(|&(column, weight)| Some((firsts[column.index()]?, weight)))
+            {
+                bugs[first.index()] += weight;
+            }
+            bugs
+        });
+        let wanted: Vec<usize> =
+            (0..columns).filter(|&column| bugs.as_ref().unwrap_or(&summed)[column] > 0.0).collect();
+        let mut renumbered = vec![u32::MAX; columns];
+        (0..).zip(&wanted).for_each(|(number, &column)| renumbered[column] = number);
+        let of_wanted = |by_column: Vec<f64>| wanted.iter().map(|&column| by_column[column]).collect::<Vec<_>>();
+        let (weights, bug_weights) = (of_wanted(summed), bugs.map(of_wanted));
         let kept = |&(column, share): &(u32, f64)| {
             Some((renumbered[firsts[column as usize]? as usize], share)).filter(|&(column, _)| column != u32::MAX)
         };
@@ -137,7 +174,9 @@ impl Model {
         Self {
             matrix: Arc::new(Matrix::new(&rates, &renumbered, weights.len())),
             weights,
+            bug_weights,
             costs,
+            run_costs,
             point_weights,
             group_of,
             mixtures: merged,
@@ -156,7 +195,9 @@ impl Model {
         Self {
             matrix,
             weights,
+            bug_weights: None,
             costs,
+            run_costs: Vec::new(),
             point_weights,
             group_of,
             mixtures,
@@ -166,6 +207,13 @@ impl Model {
             doubt,
             latest: Mutex::default(),
         }
+    }
+
+    /// The model of bugs, where it was [estimated](crate::estimate::estimate_for). Plan on it to find the most.
+    ///
+    /// It has no points, and its weights no unit: they only compare plans.
+    pub fn bugs(&self) -> Option<Self> {
+        Some(self.reweighted(self.bug_weights.clone()?, self.costs.clone()))
     }
 
     /// The number of tests.

@@ -1,12 +1,15 @@
 //! What in a history still counts: which points, which runs, and for how much.
 
+mod costs;
 mod directed;
+mod failures;
 mod hits;
 mod live;
 mod selection;
 mod summary;
 
-use self::directed::directed_tests;
+pub(crate) use self::costs::{RunCost, run_costs};
+pub(crate) use self::failures::{Failure, Failures};
 pub(crate) use self::hits::TestHits;
 pub use self::live::CurrentBuild;
 use self::live::Design;

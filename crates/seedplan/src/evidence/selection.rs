@@ -3,7 +3,8 @@
 use fixedbitset::FixedBitSet;
 use regex::Regex;
 
-use super::{CurrentBuild, Design, LivePoints, TestHits, directed_tests};
+use super::directed::{SingleRuns, single_runs};
+use super::{CurrentBuild, Design, LivePoints, TestHits};
 use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::base::{Id, Names, PointId, TestId};
 use crate::history::{Coverage, History, Run, Status};
@@ -74,7 +75,7 @@ pub struct Selection {
     include_failed: bool,
     builds: Vec<CurrentBuild>,
     retired: usize,
-    directed: Vec<TestId>,
+    single_runs: SingleRuns,
 }
 
 impl Selection {
@@ -99,8 +100,8 @@ impl Selection {
         if count > 0 && points.is_clear() {
             invalid!("the filters and weights leave none of the {count} points; loosen them");
         }
-        let directed = directed_tests(history, |run| run.coverage.as_deref().filter(|_| counts(run)));
-        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, directed })
+        let single_runs = single_runs(history, counts);
+        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, single_runs })
     }
 
     /// The builds whose points count, newest first. Empty where the input does not declare its points.
@@ -115,7 +116,17 @@ impl Selection {
 
     /// The tests with only one distinct run that are taken not to be random, ascending.
     pub fn directed(&self) -> &[TestId] {
-        &self.directed
+        &self.single_runs.directed
+    }
+
+    /// Those of them that no second seed could show to be random.
+    pub fn surely_directed(&self) -> impl Iterator<Item = TestId> {
+        self.directed().iter().copied().filter(|test| self.unproven().binary_search(test).is_err())
+    }
+
+    /// The tests with only one run, of which only a second seed can tell whether they are random, ascending.
+    pub fn unproven(&self) -> &[TestId] {
+        &self.single_runs.unproven
     }
 
     /// Makes the points that `recent` runs covered worth nothing, so that a plan goes after the others.

@@ -3,6 +3,7 @@
 //! Two things say what a test's next run will take from them. The history's rates know which points are left. The
 //! regression's own runs know the design as it is now, and each took the points that it alone has covered.
 
+use super::CHOICE_WORK;
 use crate::base::kernel::{self, Row};
 use crate::base::{Id, PointId};
 use crate::estimate::Model;
@@ -12,8 +13,6 @@ use crate::estimate::matrix::Matrix;
 const GONE: f64 = 0.001;
 /// A smaller chance is taken as none, so that repeated products never reach the slow subnormal numbers.
 const IMPOSSIBLE: f64 = 1e-12;
-/// One choice visits at most twice this many entries of the matrix: 1 to 2 ms.
-const CHOICE_WORK: u64 = 400_000;
 
 #[derive(Clone)]
 pub(super) struct Backlog {

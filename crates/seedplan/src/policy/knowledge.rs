@@ -11,7 +11,8 @@ const BARREN: (usize, f64) = (10, 0.8);
 
 #[derive(Clone, Default)]
 pub(super) struct Knowledge {
-    pub family: usize,
+    /// Whether it is known to do the same in every run.
+    pub is_directed: bool,
     /// Whether it has given coverage, and the history does not end with it broken. If not, it is on trial.
     pub works: bool,
     /// Its runs in the history that still count.
@@ -33,7 +34,7 @@ pub(super) struct Knowledge {
 }
 
 impl Knowledge {
-    pub fn new(family: usize, Past { runs, habit, failures, newest }: Past, newest_cycle: Option<CycleId>) -> Self {
+    pub fn new(Past { runs, habit, failures, newest }: Past, newest_cycle: Option<CycleId>) -> Self {
         Self {
             works: !runs.is_empty() && failures < BROKEN,
             past_runs: runs.len() as f64,
@@ -42,7 +43,7 @@ impl Knowledge {
             has_ended: false,
             barren: 0,
             strange: 0,
-            family,
+            is_directed: false,
             failures,
             habit,
         }
@@ -66,7 +67,9 @@ impl Knowledge {
     /// The share of its promise that is still believed. Each failure of a broken test halves it.
     pub fn credit(&self) -> f64 {
         let past = |runs: usize, grace: usize| runs.saturating_sub(grace).min(100) as i32;
-        0.5_f64.powi(past(self.failures, BROKEN - 1)) * BARREN.1.powi(past(self.barren, BARREN.0))
+        f64::from(self.works)
+            * 0.5_f64.powi(past(self.failures, BROKEN - 1))
+            * BARREN.1.powi(past(self.barren, BARREN.0))
     }
 
     pub fn is_broken(&self) -> bool {

@@ -1,13 +1,12 @@
 //! Chooses the runs of a regression one at a time, from what the finished ones covered (the paper's section 4).
 //!
 //! A [`Pilot`] keeps a `ledger` of the budget and a `belief` about what is left to cover, and asks its [`Policy`]:
-//! `learning` is the default, and `paper` has the paper's. The default weighs a `backlog` and `novelty`, and tries tests by
-//! `families`. Its `knowledge` of a test starts from the `past` since its `habit` last changed.
+//! `learning` has the two that need no history, and `paper` has the paper's.
 //! Nothing here does I/O, so a real regression and a simulated one are steered by the same code.
 
 mod backlog;
 mod belief;
-mod families;
+mod deep_bugs;
 mod habit;
 mod knowledge;
 mod learning;
@@ -24,16 +23,22 @@ use self::ledger::Ledger;
 use self::paper::Follower;
 use crate::base::error::{Result, invalid};
 use crate::base::{Id, PointId, PointSet, TestId};
-use crate::estimate::{Estimator, Evidence, Model, estimate, model_of};
+use crate::estimate::{Estimator, Evidence, Model, Objective, estimate, model_of};
 use crate::evidence::Selection;
 use crate::history::{History, RateList};
 use crate::solve::plan::{self, Algorithm, Request};
 
+/// One choice visits about this many entries of a matrix at a time: under 1 ms.
+const CHOICE_WORK: u64 = 400_000;
+
 /// A way to choose the next run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Policy {
-    /// Learns rates and costs as results arrive, and goes after points not yet seen. It needs no history.
+    /// Like [`Self::Learning`], but goes after bugs: it keeps every test running, hits points again and again, and
+    /// favours tests that find distinct failures. On a table of probabilities the two are the same.
     #[default]
+    Bugs,
+    /// Learns rates and costs as results arrive, and goes after points not yet seen. It needs no history.
     Learning,
     /// The run that is expected to cover most of what is left, for its price.
     Greedy,
@@ -54,8 +59,8 @@ pub enum Policy {
 impl Policy {
     /// Every policy, the default first.
     pub fn all() -> Vec<Self> {
-        use Policy::{Equal, Fixed, Greedy, HighestVariance, Learned, Learning, Pessimistic};
-        let mut all = vec![Learning, Greedy, Pessimistic, Learned, HighestVariance, Fixed, Equal];
+        use Policy::{Bugs, Equal, Fixed, Greedy, HighestVariance, Learned, Learning, Pessimistic};
+        let mut all = vec![Bugs, Learning, Greedy, Pessimistic, Learned, HighestVariance, Fixed, Equal];
         all.extend(Algorithm::ALL.map(Self::FirstStep).into_iter().filter(|&policy| policy.plain() == policy));
         all
     }
@@ -63,6 +68,7 @@ impl Policy {
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Bugs => "bugs",
             Self::Learning => "learning",
             Self::Greedy | Self::FirstStep(Algorithm::Greedy) => "greedy",
             Self::Pessimistic | Self::FirstStep(Algorithm::Pessimistic) => "pessimistic",
@@ -81,7 +87,12 @@ impl Policy {
 
     /// Whether it must be given rates, or runs to estimate them from.
     pub fn needs_history(self) -> bool {
-        !matches!(self.plain(), Self::Learning | Self::Equal)
+        !self.learns() && self.plain() != Self::Equal
+    }
+
+    /// Whether it makes its own estimate, from the history and from each run that ends.
+    pub fn learns(self) -> bool {
+        matches!(self, Self::Bugs | Self::Learning)
     }
 
     /// The first step of some algorithms is a policy with a name of its own.
@@ -103,7 +114,7 @@ pub struct Setup<'a> {
     pub history: &'a History,
     /// What counts in it.
     pub selection: &'a Selection,
-    /// How rates are estimated from runs. [`Policy::Learning`] makes its own estimate.
+    /// How rates are estimated from runs. A policy that [learns](Policy::learns) makes its own estimate.
     pub estimator: Estimator,
     /// The limits on runs and cost, of which both may be absent, each test's limits, and earlier plans.
     pub request: &'a Request,
@@ -159,11 +170,11 @@ impl Pilot {
         if policy.needs_history() && policy != Policy::Greedy && request.runs.is_none() && request.cost.is_none() {
             invalid!("the {name} policy plans ahead, so it needs a budget; give --runs or --cost");
         }
-        let pasts = if policy == Policy::Learning { past::pasts(history, selection) } else { Vec::new() };
+        let pasts = if policy.learns() { past::pasts(history, selection) } else { Vec::new() };
+        let evidence = Evidence::new(history, selection, pasts.iter().flat_map(|past| past.runs.iter().copied()));
         let model = match has_rates && policy != Policy::Equal {
-            true if policy == Policy::Learning && history.probabilities().is_none() => {
-                let runs = pasts.iter().flat_map(|past| past.runs.iter().copied());
-                model_of(&Evidence::new(history, selection, runs), Estimator::Raw)?
+            true if policy.learns() && history.probabilities().is_none() => {
+                model_of(&evidence, Estimator::Raw, Objective::Coverage)?
             }
             true => estimate(history, selection, setup.estimator)?,
             false => Model::from_lists(&vec![RateList::default(); history.tests().len()], &history.costs(), &[])?,
@@ -171,7 +182,9 @@ impl Pilot {
         plan::check(&model, request)?;
         let (ledger, belief) = (Ledger::new(history, request), Belief::new(model));
         let chooser = match policy {
-            Policy::Learning => Chooser::Learner(Box::new(Learner::new(setup, pasts, belief.model()))),
+            Policy::Bugs | Policy::Learning => {
+                Chooser::Learner(Box::new(Learner::new(setup, pasts, &evidence, belief.model(), &ledger)))
+            }
             Policy::Equal => Chooser::InTurn,
             _ => Chooser::Follower(Follower::new(policy, belief.model(), request)?),
         };
@@ -238,6 +251,13 @@ impl Pilot {
     pub fn observe(&mut self, run: Finished) {
         let hits: Option<Vec<_>> = run.hits.map(|hits| hits.iter().collect());
         self.observe_list(run.test, run.cost, hits.as_deref());
+    }
+
+    /// Says that an [observed](Self::observe) run failed, and which defects it names, if any.
+    pub fn observe_failure(&mut self, test: TestId, defects: Option<&str>) {
+        if let Chooser::Learner(learner) = &mut self.chooser {
+            learner.add_failure(test, defects);
+        }
     }
 
     /// [`Self::observe`] with the hits as a list.

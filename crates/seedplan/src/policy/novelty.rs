@@ -84,7 +84,7 @@ impl Novelty {
     pub fn add_run(&mut self, test: usize, points: impl Iterator<Item = PointId>) {
         let mut hash = 0;
         for point in points {
-            if self.weights.get(point.index()).is_some_and(|&weight| weight > 0.0) {
+            if self.counts(point) {
                 let Hits { count, runs } = &mut self.hits[point.index()];
                 runs.get_mut(count.index()).into_iter().for_each(|run| *run = self.runs.len() as u32);
                 (*count, hash) = (count.saturating_add(1), hash ^ mix(point.index() as u64 + 1));
@@ -96,6 +96,15 @@ impl Novelty {
             Variety::Once(first) | Variety::Repeats(first) if first == hash => Variety::Repeats(hash),
             _ => Variety::Varies,
         };
+    }
+
+    /// By point.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    pub fn counts(&self, point: PointId) -> bool {
+        self.weights.get(point.index()).is_some_and(|&weight| weight > 0.0)
     }
 
     /// Takes the runs so far as the history.

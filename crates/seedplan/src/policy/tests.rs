@@ -103,21 +103,41 @@ fn learning_finds_the_test_that_keeps_finding_points() {
 }
 
 #[test]
-fn a_small_budget_tries_only_the_relatives_of_promising_tests() {
-    let order = |request: &Request| {
+fn every_new_test_runs_once_first_whatever_its_name() {
+    for policy in [Policy::Bugs, Policy::Learning] {
         let mut history = History::default();
         "dull_a dull_b dull_c rich_a rich_b rich_c".split(' ').for_each(|test| _ = history.add_test(test));
-        let (mut pilot, mut random) =
-            (pilot(&history, Policy::Learning, request, None).unwrap(), fastrand::Rng::with_seed(1));
+        let (mut pilot, mut random) = (pilot(&history, policy, &runs(8), None).unwrap(), fastrand::Rng::with_seed(1));
         pilot.add_points(&[1.0; 9000]);
-        drive(&mut pilot, |test| {
+        let order = drive(&mut pilot, |test| {
             (None, Some((0..if test < 3 { 1 } else { 50 }).map(|_| random.usize(..9000)).collect()))
-        })
-    };
-    let small = order(&runs(12));
-    assert!(small[..4] == [0, 3, 4, 5] && small[4..].iter().all(|&test| test >= 3), "{small:?}");
-    assert_eq!(order(&runs(48))[..6], [0, 3, 1, 4, 2, 5]);
-    assert_eq!(order(&Request { min: vec![1; 6], ..runs(12) })[..6], [0, 1, 2, 3, 4, 5]);
+        });
+        assert!(order[..6] == [0, 1, 2, 3, 4, 5] && order[6..].iter().all(|&test| test >= 3), "{order:?}");
+    }
+}
+
+/// The runs of ten tests that cover alike, where the first fails as `failure` says of each of its runs.
+fn runs_where_the_first_test_fails(failure: impl Fn(usize) -> Option<String>) -> Vec<usize> {
+    let (mut pilot, mut counts) = (pilot(&no_history(10), Policy::Bugs, &runs(300), None).unwrap(), vec![0; 10]);
+    pilot.add_points(&[1.0; 100]);
+    let hits: PointSet = (0..100).map(PointId::at).collect();
+    while let Some(test) = pilot.choose() {
+        let defect = failure(counts[0]).filter(|_| test.index() == 0);
+        counts[test.index()] += 1;
+        pilot.observe(Finished { test, cost: None, hits: defect.is_none().then_some(&hits) });
+        defect.inspect(|defect| pilot.observe_failure(test, Some(defect)));
+    }
+    counts
+}
+
+#[test]
+fn distinct_failures_earn_seeds_and_every_test_keeps_its_floor() {
+    let distinct = runs_where_the_first_test_fails(|run| (run % 3 == 1).then(|| format!("BUG-{run}")));
+    assert!(distinct[0] > 100 && distinct.iter().all(|&runs| runs >= 6), "{distinct:?}");
+    let known = runs_where_the_first_test_fails(|run| (run > 0).then(|| "BUG-1".into()));
+    assert!(known[0] < 75, "{known:?}");
+    let broken = runs_where_the_first_test_fails(|_| Some("BUG-1".into()));
+    assert_eq!(broken[0], 6);
 }
 
 #[test]

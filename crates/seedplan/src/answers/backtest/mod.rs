@@ -12,7 +12,7 @@ use crate::base::root::first_crossing;
 use crate::base::sparse::Rows;
 use crate::base::watch::Watch;
 use crate::estimate::model::{as_reals, price_of};
-use crate::estimate::{Estimator, Evidence, model_of};
+use crate::estimate::{Estimator, Evidence, Objective, model_of};
 use crate::evidence::Selection;
 use crate::history::{History, Run};
 use crate::solve::cover;
@@ -165,9 +165,14 @@ impl Split<'_> {
     fn judge(&self, options: &Options) -> Result<(f64, Vec<Score>)> {
         let request = Request { max: self.replay.limits(), ..Request::default() };
         let request = request.with_budget(options.currency, self.budget);
-        let (model, quiet) = (model_of(&self.past, options.estimator)?, Watch::default());
+        let (model, quiet) = (model_of(&self.past, options.estimator, Objective::Coverage)?, Watch::default());
         let ours = plan::runs_by(Algorithm::Convex, &model, &request, &quiet)?;
-        let greedy = plan::runs_by(Algorithm::Greedy, &model_of(&self.past, Estimator::Raw)?, &request, &quiet)?;
+        let greedy = plan::runs_by(
+            Algorithm::Greedy,
+            &model_of(&self.past, Estimator::Raw, Objective::Coverage)?,
+            &request,
+            &quiet,
+        )?;
         let ones = vec![1.0; self.prices.len()];
         let plans = [
             Some((Method::Seedplan, as_reals(&ours))),

@@ -35,9 +35,9 @@ impl<'a> Replay<'a> {
                 })
             };
             let points = evidence.hit_counts(test, counts).into_iter().map(|(point, hits)| {
-                (point.index() as u32, place_of((hits as usize, evidence.trials(test, point) + test.failures)))
+                (point.index() as u32, place_of((hits as usize, evidence.trials(test, point) + test.discarded)))
             });
-            HeldOut { runs: test.runs.len() + test.failures, points: points.collect(), odds }
+            HeldOut { runs: test.runs.len() + test.discarded, points: points.collect(), odds }
         };
         let tests = evidence.tests.par_iter().map_init(|| vec![0; evidence.points()], held_out).collect();
         Self { weights: evidence.selection.weights(), tests }

@@ -10,7 +10,7 @@ use crate::base::Id;
 use crate::base::kernel::{Row, decay};
 
 /// The band of columns for points never hit.
-const UNSEEN: u8 = 0;
+pub(super) const UNSEEN: u8 = 0;
 const BANDS: usize = 4;
 
 /// Which band of rarity a point with this many triggers is in.
@@ -96,7 +96,9 @@ fn balanced(entries: &[Entry], prior_hits: f64) -> Vec<Entry> {
         let (own, pooled) = &mut hits[usize::from(entry.band)];
         (*own, *pooled) = (*own + entry.weight * entry.rates.own, *pooled + entry.weight * entry.rates.pooled);
     }
-    let factors = hits.map(|(own, pooled)| own / pooled);
+    let mut factors = hits.map(|(own, pooled)| own / pooled);
+    // A test's own hits on points never hit are a guess, too noisy to hold it to.
+    factors[usize::from(UNSEEN)] = 1.0;
     let balance = |mut entry: Entry| {
         let factor = factors[usize::from(entry.band)];
         if entry.rates.own > 0.0 || factor >= 1.0 {

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use super::calibrate::{Rates, band};
 use super::classes::{Classes, Count};
 use super::donors::{Candidates, Donors, POOLED};
-use super::events::{Event, Events};
+use super::events::{Event, Events, MOST_TRIGGERS};
 use super::regions::Regions;
+use super::tail::FITTED;
 use crate::base::Id;
 
 /// A donor counts as at most this many of the event's own hits.
@@ -20,6 +21,8 @@ const DONOR_HITS: f64 = 5.0;
 const LEAST_DRAWS: usize = 2000;
 /// An event with one trigger gets at least this many columns, one with two half as many, and so on.
 const LEAST_FOR_A_SINGLE: f64 = 4.0;
+/// An event that some test hit in every run is at least this likely to be beyond the tests that never hit it.
+const SURE_EXCLUSIVE: f64 = 0.1;
 
 /// One draw from the posterior.
 pub(super) struct Column {
@@ -58,23 +61,27 @@ pub(super) fn draw_rare(classes: &Classes, events: &Events, regions: &Regions) -
         };
         let unseen = regions.unseen[place];
         let own_draws = (importance(event) * seen_draws).max(LEAST_FOR_A_SINGLE / triggers(event) as f64);
-        (draw(triggers(event), event.size(), own_draws), draw(0, unseen, unseen * unseen_draws))
+        let exclusive = event.size() * exclusive_share(&classes.counts[event.class.index()], triggers(event));
+        let mut seen: Vec<Column> = draw(triggers(event), event.size() - exclusive, own_draws);
+        let unseen = draw(0, unseen, unseen * unseen_draws);
+        if exclusive > 0.0 {
+            let rates = drawer.exclusive(event, tail.scale(triggers(event), 0.5));
+            seen.push(Column { weight: exclusive, band: band(triggers(event)), rates });
+        }
+        (seen, unseen)
     };
     events.rare.par_iter().enumerate().map_init(scratch, draw_event).collect()
 }
 
-/// By common event: its one column.
-pub(super) fn draw_common(classes: &Classes, events: &Events) -> Vec<Vec<Column>> {
-    let donors = Donors::index(classes, &events.common);
-    let scratch = || (Drawer::new(classes, events), vec![0.0; classes.tests()]);
-    let draw_event = |(drawer, own_hits): &mut (Drawer, Vec<f32>), (place, event): (usize, &Event)| {
-        let rates = drawer.common(event, &donors.candidates(place, own_hits), (place as f64 * GOLDEN_RATIO).fract());
-        vec![Column { weight: event.size(), band: band(events.totals[event.class.index()]), rates }]
-    };
-    events.common.par_iter().enumerate().map_init(scratch, draw_event).collect()
+/// The belief that only the tests which hit an event can hit it. It grows to 1 as the event becomes common.
+///
+/// Without it a plan would drop the one test that is sure to hit a point, for many runs of a cheap test that never has.
+fn exclusive_share(counts: &[Count], triggers: usize) -> f64 {
+    let is_sure = counts.iter().any(|count| count.runs > 1 && count.hits == count.runs);
+    let by_triggers = if triggers > FITTED { (triggers as f64 / (MOST_TRIGGERS + 1) as f64).powi(3) } else { 0.0 };
+    by_triggers.max(if is_sure { SURE_EXCLUSIVE } else { 0.0 })
 }
 
-/// Draws columns on one thread.
 struct Drawer<'a> {
     classes: &'a Classes<'a>,
     events: &'a Events,
@@ -92,7 +99,7 @@ impl<'a> Drawer<'a> {
         let (classes, events) = (self.classes, self.events);
         let weight = |donor: u32| DONOR_HITS / (DONOR_HITS + f64::from(classes.hits[donor.index()]));
         let donors = donors.draw(offset).map(|donor| (donor, weight(donor)));
-        let mut column = self.pool(event.class, |count| events.triggers(count) / f64::from(count.runs), donors);
+        let mut column = self.pool(event.class, donors);
         let own_total = events.totals[event.class.index()] as f64;
         let pooled_total: f64 = column.iter().map(|(_, hazards)| hazards.pooled * f64::from(hazards.runs)).sum();
         for (_, rates) in &mut column {
@@ -102,21 +109,21 @@ impl<'a> Drawer<'a> {
         column
     }
 
-    /// The column of a common event: its hit rates, moved a little towards its donors'.
-    fn common(&mut self, event: &Event, donors: &Candidates, offset: f64) -> Vec<(u32, Rates)> {
-        let hits = &self.classes.hits;
-        let weight = |class: u32| DONOR_HITS / f64::from(hits[class.index()]);
-        let mut column = self.pool(event.class, Count::rate, donors.draw(offset).map(|donor| (donor, weight(donor))));
-        let total = 1.0 + POOLED as f64 * weight(event.class);
-        column.iter_mut().for_each(|(_, rates)| rates.pooled = (rates.pooled / total).min(1.0));
-        column
+    /// The same without donors.
+    fn exclusive(&self, event: &Event, scale: f64) -> Vec<(u32, Rates)> {
+        let own_total = self.events.totals[event.class.index()] as f64;
+        let rates = |&count: &Count| {
+            let rate = -(-self.events.triggers(count) / f64::from(count.runs) * scale / own_total).exp_m1();
+            (count.test, Rates { runs: count.runs, own: rate, pooled: rate })
+        };
+        self.classes.counts[event.class.index()].iter().map(rates).collect()
     }
 
-    /// For each test: `own` of the class's count, and that plus the weighted hit rates of the donors.
-    fn pool(&mut self, class: u32, own: impl Fn(Count) -> f64, donors: [(u32, f64); POOLED]) -> Vec<(u32, Rates)> {
+    /// For each test: its hazard of triggering the class, and that plus the weighted hit rates of the donors.
+    fn pool(&mut self, class: u32, donors: [(u32, f64); POOLED]) -> Vec<(u32, Rates)> {
         let mut column = Vec::new();
         for &count in &self.classes.counts[class.index()] {
-            let own = own(count);
+            let own = self.events.triggers(count) / f64::from(count.runs);
             self.places[count.test.index()] = Some(column.len() as u32);
             column.push((count.test, Rates { runs: count.runs, own, pooled: own }));
         }

@@ -1,7 +1,8 @@
 //! The default estimator: hit rates pooled between similar points, with a tail of points not yet seen.
 //!
 //! `classes` counts hits, `events` groups points, `regions` and `tail` say how rare they are, `donors` says which
-//! tests may reach them, `draws` turns both into columns, and `calibrate` holds each test to its own record.
+//! tests may reach them, `draws` turns both into columns, `strays` adds some for points that nothing foretells,
+//! and `calibrate` holds each test to its own record.
 //! `docs/estimation.md` has the reasoning and the measurements.
 
 mod calibrate;
@@ -10,6 +11,7 @@ mod donors;
 mod draws;
 mod events;
 mod regions;
+mod strays;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -18,9 +20,10 @@ use rayon::prelude::*;
 
 use self::calibrate::{Entry, Observed, calibrated, observe};
 use self::classes::Classes;
-use self::draws::{Column, draw_common, draw_rare};
+use self::draws::{Column, draw_rare};
 use self::events::Events;
 use self::regions::{REGIONS, Regions};
+use self::strays::draw_strays;
 use super::doubt::Doubt;
 use super::evidence::Evidence;
 use crate::base::names::natural_key;
@@ -35,7 +38,8 @@ struct Group<'a> {
     columns: Vec<Column>,
 }
 
-pub(super) fn estimate(evidence: &Evidence) -> Estimate<'static> {
+/// `lengths` has each test's cost over the mean.
+pub(super) fn estimate(evidence: &Evidence, lengths: &[f64]) -> Estimate<'static> {
     let mut points: Vec<_> = evidence.selection.points().ones().map(PointId::at).collect();
     let declared = evidence.tests.iter().flat_map(|test| &test.runs).any(|run| run.build.is_some());
     if !declared {
@@ -52,8 +56,13 @@ pub(super) fn estimate(evidence: &Evidence) -> Estimate<'static> {
         rare[regions.region_of[place]].columns.extend(unseen);
         rare.push(Group { points: &events.rare[place].points, columns: seen });
     }
-    let common = events.common.iter().zip(draw_common(&classes, &events));
-    let common: Vec<_> = common.map(|(event, columns)| Group { points: &event.points, columns }).collect();
+    // Where the declared points leave room for them, the strays join the region that has most.
+    let room =
+        |group: &Group| group.points.len() as f64 - group.columns.iter().map(|column| column.weight).sum::<f64>();
+    if let Some(region) = rare[..REGIONS].iter_mut().max_by(|a, b| room(a).total_cmp(&room(b))) {
+        let room = if declared { room(region) } else { f64::INFINITY };
+        region.columns.extend(draw_strays(&classes, lengths, room));
+    }
 
     let mut estimate = Estimate {
         rates: vec![RateList::default(); evidence.tests.len()].into(),
@@ -61,10 +70,22 @@ pub(super) fn estimate(evidence: &Evidence) -> Estimate<'static> {
         group_of: vec![0; evidence.points()],
         mixtures: Rows::default(),
         undeclared: Vec::new(),
-        doubt: Some(doubt(&classes, &events, &regions)),
+        doubt: Some(doubt(&classes, &events)),
+        deep_bugs: None,
     };
     append(&mut estimate, &rare, &observe(&classes, &events.rare), regions.event_size);
-    append(&mut estimate, &common, &observe(&classes, &events.common), regions.event_size);
+    // A common event keeps its raw rates. Any rate that it borrowed would let a cheap test stand in for those that hit it.
+    for event in &events.common {
+        let column =
+            estimate.add_column(classes.counts[event.class.index()].iter().map(|count| (count.test, count.rate())));
+        event.points.iter().for_each(|point| estimate.group_of[point.index()] = estimate.mixtures.len() as u32);
+        estimate.mixtures.push([(column, 1.0)]);
+    }
+    // These are the rates of runs that count. A fresh seed may also fail, and then it covers nothing.
+    for (row, test) in estimate.rates.to_mut().iter_mut().zip(&evidence.tests).filter(|(_, test)| test.yield_rate < 1.0)
+    {
+        *row = row.iter().map(|(column, rate)| (column, rate * test.yield_rate)).collect();
+    }
     estimate
 }
 
@@ -96,18 +117,18 @@ fn append(estimate: &mut Estimate, groups: &[Group], observed: &[Observed], even
     });
 }
 
-fn doubt(classes: &Classes, events: &Events, regions: &Regions) -> Doubt {
+fn doubt(classes: &Classes, events: &Events) -> Doubt {
     let tests = &classes.evidence.tests;
     let shown = events.rare.iter().chain(&events.common).map(|event| {
         let counts = classes.counts[event.class.index()].iter();
         counts.map(|count| (count.test, (count.rate() * tests[count.test.index()].yield_rate) as f32))
     });
-    let singles = events.rare.iter().zip(&regions.unseen).filter(|(_, unseen)| **unseen > 0.0);
+    let singles = events.rare.iter().filter(|event| events.totals[event.class.index()] == 1);
     Doubt {
         unseen_groups: REGIONS,
         raw_rates: shown.collect(),
         runs: tests.iter().map(|test| test.runs.len()).collect(),
-        singles: singles.map(|(event, _)| event.size()).sum(),
+        singles: singles.map(|event| event.size()).sum(),
         burst_size: classes.burst_size(),
     }
 }

@@ -22,7 +22,7 @@ pub(super) struct Regions {
     pub tails: [Tail; REGIONS],
     /// By region: the points that were never hit.
     pub never_hit: [Vec<PointId>; REGIONS],
-    /// By rare event: how many unseen points it stands for. Only singles stand for any.
+    /// By rare event: how many unseen points it stands for.
     pub unseen: Vec<f64>,
     /// The mean number of points in an event that the tails were fitted to.
     pub event_size: f64,
@@ -63,10 +63,15 @@ impl Regions {
             let room = if capped { never_hit[region].len() as f64 } else { f64::INFINITY };
             curves.fit(&observations, spectra[region][1] * size / weight, room)
         });
-        let stands_for = |event: usize| match (triggers[event], region_of[event]) {
-            (1, region) => tails[region].unseen * weights[event] / spectra[region][1],
-            _ => 0.0,
-        };
+        // Good and Turing count only singles. They are too few to say which tests will find more, so all rare events vote.
+        let votes: Vec<f64> = weights
+            .iter()
+            .zip(&triggers)
+            .map(|(weight, &triggers)| weight.sqrt() / (triggers as f64).powf(1.5))
+            .collect();
+        let mut totals = [0.0; REGIONS];
+        region_of.iter().zip(&votes).for_each(|(&region, vote)| totals[region] += vote);
+        let stands_for = |event: usize| tails[region_of[event]].unseen * votes[event] / totals[region_of[event]];
         let unseen = (0..events.rare.len()).map(stands_for).collect();
         Self { region_of, tails, never_hit, unseen, event_size: size / count }
     }

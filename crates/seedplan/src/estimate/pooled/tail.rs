@@ -1,7 +1,7 @@
 //! How rare the rare points really are, and how many have not been seen: empirical Bayes on their triggers.
 //!
 //! A point's *scale* is the number of triggers to expect in a history like this one, and its triggers are Poisson.
-//! Scales follow a gamma curve (Engen's extended negative binomial, whose shape may be negative). Curves are weighed
+//! Scales follow a gamma curve. Curves are weighed
 //! by how well they explain the numbers of points triggered once, twice, and so on, and then averaged.
 
 use super::events::MOST_TRIGGERS;
@@ -10,6 +10,8 @@ use super::events::MOST_TRIGGERS;
 pub(super) const FITTED: usize = 8;
 /// Scales run from 2⁻⁷ to 2⁶ in steps of √2.
 const SCALES: usize = 27;
+/// Smaller shapes have so many very rare points that a test never runs out of them, and a plan then chases those alone.
+const LEAST_SHAPE_TENTHS: i32 = 5;
 
 type ByScale = [f64; SCALES];
 
@@ -54,7 +56,7 @@ impl Curves {
             let seen: f64 = spectrum[1..].iter().sum();
             (points.map(|points| points / seen), spectrum.map(|points| (points / seen).ln()))
         };
-        let shapes = (-5..=20).map(|tenths| f64::from(tenths) / 10.0);
+        let shapes = (LEAST_SHAPE_TENTHS..=20).map(|tenths| f64::from(tenths) / 10.0);
         let spreads = (-2..16).map(|halves| (f64::from(halves) / 2.0).exp2());
         let curves = shapes.flat_map(|shape| spreads.clone().map(move |spread| (shape, spread)));
         let curves = curves.map(|(shape, spread)| curve(shape, spread)).collect();

@@ -21,7 +21,7 @@ const WORTH_CLOSING: f64 = 0.02;
 const MAX_LEAP: f64 = 0.125;
 
 /// The search for the least budget at which at most `allowed` weight is missed.
-struct Search<'a> {
+pub(super) struct Search<'a> {
     model: &'a Model,
     request: &'a Request,
     allowed: f64,
@@ -31,28 +31,19 @@ struct Search<'a> {
 }
 
 /// What fractional runs need.
-struct Lead {
+pub(super) struct Lead {
     /// No plan that costs less is enough.
-    proven: f64,
-    budget: f64,
+    pub proven: f64,
+    pub budget: f64,
     /// The weight that one more unit of that budget covers.
     rate: f64,
 }
 
 pub(super) fn reach(model: &Model, request: &Request, share: f64, watch: &Watch) -> Result<Plan> {
-    let (currency, reachable) = (request.currency, model.reachable_weight());
+    let reachable = model.reachable_weight();
     let whole = Problem::new(model, request, request.runs, request.cost)?;
     let (spare, limited) = (reachable - share * model.total_weight(), request.runs.is_some() || request.cost.is_some());
-    let search = Search {
-        model,
-        request,
-        allowed: spare + TOLERANCE * reachable,
-        least: currency.price(model, &whole.min),
-        most: match currency {
-            Currency::Runs => whole.runs as f64,
-            Currency::Cost => request.cost.unwrap_or(model.cost_of(&whole.max)),
-        },
-    };
+    let search = Search::new(&whole, request, spare + TOLERANCE * reachable);
     // Endless runs approach what is reachable, but get there only where every hit is certain.
     let once: Vec<u64> = whole.max.iter().map(|&max| max.min(1)).collect();
     let only_approached = spare < TOLERANCE * reachable && model.missed(&once) > 0.0;
@@ -80,8 +71,18 @@ pub(super) fn reach(model: &Model, request: &Request, share: f64, watch: &Watch)
     })
 }
 
-impl Search<'_> {
-    fn problem(&self, budget: f64) -> Result<Problem<'_>> {
+impl<'a> Search<'a> {
+    /// `whole` is the problem with the request's own limits.
+    pub fn new(whole: &Problem<'a>, request: &'a Request, allowed: f64) -> Self {
+        let model = whole.model;
+        let most = match request.currency {
+            Currency::Runs => whole.runs as f64,
+            Currency::Cost => request.cost.unwrap_or(model.cost_of(&whole.max)),
+        };
+        Self { model, request, allowed, least: request.currency.price(model, &whole.min), most }
+    }
+
+    pub fn problem(&self, budget: f64) -> Result<Problem<'_>> {
         let Request { runs, cost, currency, .. } = *self.request;
         match currency {
             Currency::Runs => Problem::new(self.model, self.request, Some((budget as u64).min(MAX_RUNS)), cost),
@@ -96,7 +97,7 @@ impl Search<'_> {
     }
 
     /// The multiplier of a relaxation bounds what any other budget can do, so each Newton step proves something.
-    fn lead(&self) -> Result<Lead> {
+    pub fn lead(&self) -> Result<Lead> {
         let budget = (self.least + self.grain()).min(self.most);
         let mut lead = Lead { proven: self.least, budget, rate: 0.0 };
         for _ in 0..NEWTON_STEPS {
@@ -146,7 +147,7 @@ impl Search<'_> {
     fn cheapest(&self, watch: &Watch) -> Result<Option<Plan>> {
         let (currency, grain) = (self.request.currency, self.grain());
         let in_runs = currency == Currency::Runs;
-        let whole = |budget: f64| if in_runs { (budget - 1e-6).ceil().max(0.0) } else { budget };
+        let whole = |budget: f64| currency.least_whole(budget);
         let above = |budget: f64| if in_runs { budget + 1.0 } else { budget };
         let lead = self.lead()?;
         let mut proven = whole(lead.proven);

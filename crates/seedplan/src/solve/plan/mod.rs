@@ -11,6 +11,7 @@ mod branch;
 mod coverage;
 mod directed;
 mod each;
+mod floor;
 mod future;
 mod greedy;
 mod improve;
@@ -18,6 +19,7 @@ mod problem;
 mod race;
 mod region;
 mod relax;
+mod shrink;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -27,9 +29,11 @@ use std::time::{Duration, Instant};
 
 pub use self::algorithm::Algorithm;
 pub use self::directed::cheapest_of_directed;
+pub use self::floor::{floor_of, raise_to_floor};
 pub(crate) use self::problem::COST_TOLERANCE;
 use self::problem::Problem;
 pub use self::race::{Course, race};
+pub use self::shrink::shrink;
 pub use self::trial::grant_trials;
 use crate::base::CostUnit;
 use crate::base::error::{Result, invalid};
@@ -147,6 +151,11 @@ impl Currency {
     /// The default for a history with this unit: cost where costs are known, and else runs.
     pub fn usual(unit: Option<CostUnit>) -> Self {
         if unit.is_some() { Self::Cost } else { Self::Runs }
+    }
+
+    /// The least price that is no lower than `amount`: runs come whole.
+    fn least_whole(self, amount: f64) -> f64 {
+        if self == Self::Runs { (amount - 1e-6).ceil().max(0.0) } else { amount }
     }
 
     /// What a plan spends.

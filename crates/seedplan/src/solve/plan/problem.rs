@@ -1,7 +1,7 @@
 //! A model with its limits, and the bookkeeping of a plan against them.
 
 use super::race::Trace;
-use super::{MAX_RUNS, Request};
+use super::{Currency, MAX_RUNS, Request};
 use crate::base::Cost;
 use crate::base::error::{Result, invalid};
 use crate::base::root::least_whole;
@@ -100,6 +100,13 @@ impl<'a> Problem<'a> {
             );
         }
         Ok(problem)
+    }
+
+    /// The same, with each run priced in one currency, whatever the limits.
+    pub fn priced_in(mut self, currency: Currency) -> Self {
+        let price = |cost: &f64| if currency == Currency::Cost { cost.max(f64::MIN_POSITIVE) } else { 1.0 };
+        self.prices = self.model.costs().iter().map(price).collect();
+        self
     }
 
     pub fn tests(&self) -> std::ops::Range<usize> {

@@ -1,0 +1,112 @@
+//! The cheapest plan that is as good as today's, in bugs and in coverage at once.
+//!
+//! A plan that is as good in both is as good in any blend of the two, so the cheapest plan for a blend bounds the answer
+//! from below. The blend is bisected until both agree, and each blend's plan is topped up until it is good in both.
+
+use super::coverage::Search;
+use super::problem::Problem;
+use super::state::State;
+use super::{Algorithm, Plan, Request, best, greedy, improve};
+use crate::base::error::Result;
+use crate::base::kernel::Row;
+use crate::base::watch::Watch;
+use crate::estimate::Model;
+use crate::estimate::model::as_reals;
+
+const BLENDS: u64 = 6;
+/// A model overrates the plan that is optimised for it. So in bugs, the plan must match this many times today's runs.
+const BUG_MARGIN: f64 = 1.2;
+/// Missing this much more than today, as a share of what can be reached, is rounding.
+const TOLERANCE: f64 = 1e-9;
+/// A run is added this share of a test's runs at a time, so that topping up a huge plan takes no longer.
+const TOP_UP_SHARE: u64 = 1024;
+
+/// One thing in which the plan must be as good as today's.
+struct Demand<'a> {
+    model: &'a Model,
+    /// The most that it may miss.
+    allowed: f64,
+}
+
+impl<'a> Demand<'a> {
+    /// To be as good as a rival, whose runs need not be whole.
+    fn new(model: &'a Model, rival: &[f64]) -> Self {
+        let mut misses = vec![0.0; model.weights.len()];
+        model.matrix.expose(rival).misses(1.0, &mut misses);
+        let rounding = (TOLERANCE * model.reachable_weight()).max(f64::MIN_POSITIVE);
+        Self { model, allowed: Row::from(&misses[..]).dot(&model.weights) + rounding }
+    }
+
+    /// What a plan misses, over what it may.
+    fn strain(&self, runs: &[u64]) -> f64 {
+        self.model.missed(runs) / self.allowed
+    }
+
+    /// Adds the runs that gain most until the demand is met. `None` where the limits do not allow that.
+    fn top_up(&self, request: &Request, runs: Vec<u64>) -> Option<Vec<u64>> {
+        let problem = Problem::new(self.model, request, None, None).ok()?.priced_in(request.currency);
+        let mut state = State::new(&problem, problem.draft(runs));
+        let mut greedy = greedy::Greedy::new(&mut state, &problem.candidates());
+        while state.total_missed() > self.allowed {
+            let test = greedy.best(&mut state)?;
+            state.add(test, (state.draft.runs[test] / TOP_UP_SHARE).clamp(1, state.room(test)) as i64);
+        }
+        Some(state.draft.runs)
+    }
+}
+
+/// The cheapest plan within a request's limits on tests that covers as much as `today`, and finds as many bugs where the
+/// model has [those](Model::bugs). The request's budget and goal are ignored. `None` where no plan does.
+pub fn shrink(model: &Model, request: &Request, today: &[u64], watch: &Watch) -> Result<Option<Plan>> {
+    let request = &Request { runs: None, cost: None, algorithm: Algorithm::Convex, ..request.clone() };
+    let (bugs, whole) = (model.bugs(), Problem::new(model, request, None, None)?);
+    let today: Vec<u64> = whole.tests().map(|test| today.get(test).copied().unwrap_or(0)).collect();
+    let with_margin = |(&runs, &max): (&u64, &u64)| (BUG_MARGIN * runs as f64).min(runs.max(max) as f64);
+    let in_bugs = match &bugs {
+        Some(bugs) => Demand::new(bugs, &today.iter().zip(&whole.max).map(with_margin).collect::<Vec<_>>()),
+        None => Demand::new(model, &as_reals(&today)),
+    };
+    let demands = [in_bugs, Demand::new(model, &as_reals(&today))];
+    if demands.iter().any(|demand| demand.strain(&whole.max) > 1.0) {
+        return Ok(None);
+    }
+    let price = |runs: &[u64]| request.currency.price(model, runs);
+    let is_allowed = whole.tests().all(|test| (whole.min[test]..=whole.max[test]).contains(&today[test]));
+    let mut cheapest = is_allowed.then_some(today);
+
+    watch.begin("shrinking", BLENDS);
+    // The weight of coverage in the blend. Bugs alone come first, as a plan for them often covers enough.
+    let (mut low, mut high, mut bound) = (0.0_f64, 1.0, 0.0_f64);
+    for step in 0..BLENDS {
+        let share = if step == 0 { 0.0 } else { low.midpoint(high) };
+        let (runs, proven) = cheapest_for_blend(&demands, share, request)?;
+        let [in_bugs, in_coverage] = demands.each_ref().map(|demand| demand.strain(&runs));
+        let topped_up = demands.iter().try_fold(runs, |runs, demand| demand.top_up(request, runs));
+        cheapest = cheapest.into_iter().chain(topped_up).min_by(|a, b| price(a).total_cmp(&price(b)));
+        bound = bound.max(proven);
+        *if in_coverage > in_bugs { &mut low } else { &mut high } = share;
+        watch.advance(1);
+        if high == 0.0 || watch.should_stop() {
+            break;
+        }
+    }
+    Ok(cheapest.map(|runs| Plan::cheapest(model, runs, request.currency, bound)))
+}
+
+/// A plan that about meets a blend of two demands, and the least price of any that does.
+fn cheapest_for_blend([first, second]: &[Demand; 2], share: f64, request: &Request) -> Result<(Vec<u64>, f64)> {
+    // In the unit of the first demand, to which the solver's tolerances are suited.
+    let scale = first.allowed / second.allowed;
+    let blend = |(first, second): (&f64, &f64)| (1.0 - share) * first + share * scale * second;
+    let weights = first.model.weights.iter().zip(&second.model.weights).map(blend).collect();
+    let blended = first.model.reweighted(weights, first.model.costs().to_vec());
+    let whole = Problem::new(&blended, request, None, None)?;
+    if blended.missed(&whole.min) <= first.allowed {
+        return Ok((whole.min.clone(), request.currency.price(&blended, &whole.min)));
+    }
+    let search = Search::new(&whole, request, first.allowed);
+    let lead = search.lead()?;
+    let problem = search.problem(lead.budget)?;
+    let runs = improve::round(&problem, &best::relaxed(&problem).runs).draft.runs;
+    Ok((runs, request.currency.least_whole(lead.proven)))
+}
