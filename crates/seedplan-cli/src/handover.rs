@@ -5,13 +5,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use seedplan::history::History;
+use seedplan::planning::ListedTests;
 use seedplan::script::Template;
 use seedplan::seeds::FreshSeeds;
 use seedplan::testlist::Rewritten;
 
-use crate::input::Input;
-use crate::listed::Listed;
-use crate::output::{self, OutputArgs, protect, resolved};
+use crate::output::{self, Notes, OutputArgs, protect, resolved};
 use crate::text::counted;
 
 #[derive(clap::Args)]
@@ -73,10 +73,17 @@ impl HandoverArgs {
     }
 
     /// Writes what was asked for. Nothing is written unless all of it could be made.
-    pub fn deliver(&self, input: &mut Input, listed: Option<&Listed>, plan: &[u64]) -> Result<()> {
-        let script = self.template()?.map(|template| self.script(input, listed, &template, plan)).transpose()?;
+    pub fn deliver(
+        &self,
+        history: &History,
+        notes: &mut Notes,
+        listed: Option<&ListedTests>,
+        plan: &[u64],
+    ) -> Result<()> {
+        let script =
+            self.template()?.map(|template| self.script(history, notes, listed, &template, plan)).transpose()?;
         if let Some(listed) = listed.filter(|_| self.writes_list()) {
-            self.write_list(input, listed, &listed.runs_in(plan))?;
+            self.write_list(notes, listed, &listed.runs_in(plan))?;
         }
         match (script, &self.commands) {
             (None, _) => Ok(()),
@@ -85,32 +92,35 @@ impl HandoverArgs {
         }
     }
 
-    fn script(&self, input: &mut Input, listed: Option<&Listed>, template: &Template, plan: &[u64]) -> Result<String> {
+    fn script(
+        &self,
+        history: &History,
+        notes: &mut Notes,
+        listed: Option<&ListedTests>,
+        template: &Template,
+        plan: &[u64],
+    ) -> Result<String> {
         let seed = self.seed.unwrap_or_else(|| {
             let seed = RandomState::new().hash_one(()) >> 32;
-            input.notes.add(format!("--seed {seed} gives these commands again"));
+            notes.add(format!("--seed {seed} gives these commands again"));
             seed
         });
         if self.command.iter().any(|word| word.contains("{dir}")) {
-            input.notes.add("only `run` fills in {dir}; here, write a folder such as out/{test}/{seed}".into());
+            notes.add("only `run` fills in {dir}; here, write a folder such as out/{test}/{seed}".into());
         }
         let fixed: Vec<_> = listed.iter().flat_map(|listed| listed.list.fixed_seeds()).collect();
-        let used = input.history.runs().iter().filter_map(|run| run.seed.as_deref());
+        let used = history.runs().iter().filter_map(|run| run.seed.as_deref());
         let seeds = FreshSeeds::new(seed, used.chain(fixed.iter().map(|fixed| fixed.seed)));
-        let plan: Vec<_> = input.history.tests().iter().map(|(_, name)| name).zip(plan.iter().copied()).collect();
+        let plan: Vec<_> = history.tests().iter().map(|(_, name)| name).zip(plan.iter().copied()).collect();
         Ok(template.script_with(&plan, &fixed, seeds)?)
     }
 
-    fn write_list(&self, input: &mut Input, Listed { list, .. }: &Listed, runs: &[u64]) -> Result<()> {
+    fn write_list(&self, notes: &mut Notes, ListedTests { list, .. }: &ListedTests, runs: &[u64]) -> Result<()> {
         let mut files = list.with_runs(runs)?;
         if let Some(path) = &self.write_tests {
             let own = std::mem::replace(&mut files[0].path, path.clone());
             if list.depends_on_its_folder() && resolved(path).parent() != resolved(&own).parent() {
-                input.notes.add(format!(
-                    "move {} beside {}, or it will miss its imports",
-                    path.display(),
-                    own.display()
-                ));
+                notes.add(format!("move {} beside {}, or it will miss its imports", path.display(), own.display()));
             }
         } else {
             files.retain(|file| file.after != file.before);
@@ -123,7 +133,7 @@ impl HandoverArgs {
         }
         let changed = list.tests().iter().zip(runs).filter(|(test, runs)| test.runs != **runs).count();
         let paths: Vec<_> = files.iter().map(|file| file.path.display().to_string()).collect();
-        input.notes.add(match &paths[..] {
+        notes.add(match &paths[..] {
             [] => "the list already holds this plan".into(),
             paths => format!("wrote {}, with new counts for {}", paths.join(" and "), counted(changed, "test")),
         });

@@ -3,18 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use seedplan::estimate::{self, Estimator};
 use seedplan::history::{History, Run, Status};
 use seedplan::read::{self, ReadOptions, Reading, TableOptions};
 use seedplan::store::{Store, Window};
 use seedplan::testlist::{self, ListOptions, TestList};
-use seedplan::{Filter, Id, Model, Selection, TestId};
+use seedplan::{Filter, Id, Selection, TestId};
 
 use crate::files::{FileArgs, Sources, StoreArgs, WindowArgs};
 use crate::output::Notes;
 use crate::progress::watched;
 use crate::text::counted;
-use crate::values::choice;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -147,14 +145,6 @@ impl InputArgs {
     }
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Input")]
-pub struct ModelArgs {
-    /// How hit probabilities are estimated from runs
-    #[arg(long, default_value = "pooled", value_parser = choice(&[("pooled", Estimator::Pooled), ("raw", Estimator::Raw)]))]
-    pub estimator: Estimator,
-}
-
 impl Input {
     fn note_what_counts(&mut self) {
         let Self { history, selection, notes, .. } = self;
@@ -233,67 +223,5 @@ impl Input {
             );
         }
         Ok(names.iter().map(|test| self.history.add_test(test)).collect())
-    }
-
-    /// By test: its runs whose coverage counts, and its failed runs whose coverage does not.
-    pub fn samples(&self) -> Vec<(u64, u64)> {
-        let mut samples = vec![(0, 0); self.history.tests().len()];
-        for run in self.history.runs() {
-            let (counted, discarded) = &mut samples[run.test.index()];
-            *counted += u64::from(self.selection.coverage_of(run).is_some());
-            *discarded += u64::from(self.selection.discards(run));
-        }
-        samples
-    }
-
-    /// The tests of which nothing says what they cover.
-    pub fn unknown_tests(&self) -> Vec<TestId> {
-        let (samples, with_rates) = (self.samples(), self.history.probabilities().map_or(0, <[_]>::len));
-        self.history
-            .tests()
-            .ids()
-            .filter(|test| test.index() >= with_rates && samples[test.index()] == (0, 0))
-            .collect()
-    }
-
-    /// Notes something of some tests, naming the first.
-    pub fn note_tests(&mut self, tests: &[TestId], note: impl FnOnce(String) -> String) {
-        if let Some(&first) = tests.first() {
-            let more = if tests.len() > 1 {
-                format!(" and {}", counted(tests.len() - 1, "other test"))
-            } else {
-                String::new()
-            };
-            self.notes.add(note(format!("{}{more}", &self.history.tests()[first])));
-        }
-    }
-
-    /// Estimates the model, and notes what it had to assume. Plans must be read first, as they may add tests.
-    pub fn model(&mut self, args: &ModelArgs) -> Result<Model> {
-        let model = watched(|watch| {
-            watch.begin("estimating", 0);
-            estimate::estimate(&self.history, &self.selection, args.estimator)
-        })?;
-        let (tests, costs, samples) = (self.history.tests().ids(), self.history.known_costs(), self.samples());
-        let has_costs = self.history.cost_unit().is_some();
-        let unpriced: Vec<_> = tests.clone().filter(|test| has_costs && costs[test.index()].is_none()).collect();
-        self.note_tests(&unpriced, |tests| format!("no cost is known for {tests}, so the median stands in"));
-        let single = |test: &TestId| args.estimator == Estimator::Pooled && samples[test.index()].0 == 1;
-        let (directed, unproven): (Vec<_>, Vec<_>) =
-            tests.clone().filter(single).partition(|test| self.selection.directed().binary_search(test).is_ok());
-        self.note_tests(&directed, |tests| {
-            format!("took {tests} to cover the same in every run; a test that is random needs runs with two seeds")
-        });
-        self.note_tests(&unproven, |tests| {
-            format!("one run of {tests} cannot show what repeats; a test that is not random needs a run with another seed, or --estimator raw")
-        });
-        let failing: Vec<_> = tests.filter(|test| matches!(samples[test.index()], (0, 1..))).collect();
-        self.note_tests(&failing, |tests| {
-            format!("only failed runs are known for {tests}, so no coverage is expected")
-        });
-        if model.reachable_weight() == 0.0 {
-            self.notes.add("no run that counts has hit any point that counts, so there is nothing to plan for".into());
-        }
-        Ok(model)
     }
 }

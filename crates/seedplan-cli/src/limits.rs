@@ -1,15 +1,13 @@
 //! The flags that say which tests may run, and how often.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use seedplan::history::Status;
-use seedplan::plan::{self, Request};
+use anyhow::Result;
+use seedplan::planning::{Limits, ListedTests, Ranges};
 use seedplan::read::{self, TableOptions};
-use seedplan::{Id, Model, names_matching};
+use seedplan::testlist::{Flow, Hold};
 
 use crate::input::Input;
-use crate::listed::{Listed, RunRange};
 use crate::text::counted;
 
 #[derive(clap::Args)]
@@ -18,9 +16,9 @@ pub struct LimitArgs {
     /// The tests that may run: one name a line, or the list of riscv-dv, Ibex, CORE-V, dvsim or vManager
     #[arg(long, value_name = "FILE")]
     pub tests: Option<PathBuf>,
-    /// The fewest runs of each test
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    min_runs: u64,
+    /// The fewest runs of each test [default: 0, and in a plan for bugs a fifth of today's or of equal seeds]
+    #[arg(long, value_name = "N")]
+    min_runs: Option<u64>,
     /// The most runs of each test
     #[arg(long, value_name = "N")]
     max_runs: Option<u64>,
@@ -46,7 +44,7 @@ pub struct PlanLimitArgs {
     allow_zero: bool,
     /// The runs of a test without history, unless the present plan has a count for it
     #[arg(long, value_name = "N", default_value_t = 3)]
-    trial_runs: u64,
+    pub trial_runs: u64,
 }
 
 impl LimitArgs {
@@ -55,51 +53,24 @@ impl LimitArgs {
         [&self.tests, &self.limits].into_iter().flatten().cloned()
     }
 
-    /// The fewest and most runs of each test under feedback, where a list only names the tests.
-    pub fn for_feedback(&self, input: &mut Input, tables: &TableOptions) -> Result<(Vec<u64>, Vec<u64>)> {
-        let listed = self.tests.as_ref().map(|path| Listed::read(input, path, false, false)).transpose()?;
-        self.read(input, listed.map(Listed::without_counts).as_ref(), tables, false)
+    /// The limits of each test under feedback, where a list only names the tests.
+    pub fn for_feedback(&self, input: &mut Input, tables: &TableOptions) -> Result<Ranges> {
+        let listed = self.tests.as_ref().map(|path| read_list(input, path, false)).transpose()?;
+        self.read(input, listed.as_ref(), tables, false)
     }
 
     fn read(
         &self,
         input: &mut Input,
-        listed: Option<&Listed>,
+        list: Option<&ListedTests>,
         tables: &TableOptions,
         allow_zero: bool,
-    ) -> Result<(Vec<u64>, Vec<u64>)> {
+    ) -> Result<Ranges> {
         let start = self.start.as_ref().map(|path| input.read_plan(path)).transpose()?.unwrap_or_default();
-        let tests = input.history.tests();
-        let mut ranges =
-            vec![RunRange { min: self.min_runs, max: self.max_runs.unwrap_or(u64::MAX), by_row: false }; tests.len()];
-        if let Some(path) = &self.limits {
-            for row in read::read_limits(path, tables)? {
-                let matching = names_matching(tests, &row.tests)?;
-                if matching.is_empty() {
-                    bail!(
-                        "{}: `{}` matches no test of the input; correct or remove the row",
-                        path.display(),
-                        row.tests
-                    );
-                }
-                // One limit alone also moves the other out of its way.
-                for test in matching {
-                    let RunRange { min, max, by_row } = &mut ranges[test.index()];
-                    *by_row = true;
-                    *min = row.min.unwrap_or(row.max.map_or(*min, |max| max.min(*min)));
-                    *max = row.max.unwrap_or((*max).max(*min));
-                }
-            }
-        }
-        if let Some(listed) = listed {
-            ranges = listed.narrow(input, &ranges, allow_zero)?;
-        }
-        ranges.iter_mut().zip(start).for_each(|(range, start)| range.min = range.min.max(start));
-        let mut tests = input.history.tests().iter().zip(&ranges);
-        if let Some(((_, name), RunRange { min, max, .. })) = tests.find(|(_, range)| range.min > range.max) {
-            bail!("`{name}` must have at least {min} runs and at most {max}; change one of these limits");
-        }
-        Ok(ranges.iter().map(|range| (range.min, range.max)).unzip())
+        let rows = self.limits.as_deref().map(|path| read::read_limits(path, tables)).transpose()?;
+        let (Self { min_runs, max_runs, .. }, rows) = (self, self.limits.as_deref().zip(rows.as_deref()));
+        let limits = Limits { min_runs: *min_runs, max_runs: *max_runs, rows, start: &start, list, allow_zero };
+        Ok(limits.ranges(&input.history, &input.selection)?)
     }
 }
 
@@ -109,40 +80,41 @@ impl PlanLimitArgs {
         self.each.paths()
     }
 
-    /// The list of tests, which `is_written` back or only read.
-    pub fn listed(&self, input: &mut Input, is_written: bool) -> Result<Option<Listed>> {
-        self.each.tests.as_ref().map(|path| Listed::read(input, path, self.edit_imports, is_written)).transpose()
+    /// The list of tests, which `is_written` back or only read. A plain list that is only read has no counts.
+    pub fn listed(&self, input: &mut Input, is_written: bool) -> Result<Option<ListedTests>> {
+        let listed = self.each.tests.as_ref().map(|path| read_list(input, path, self.edit_imports)).transpose()?;
+        Ok(listed.map(|listed| ListedTests { has_counts: is_written || listed.list.flow() != Flow::Plain, ..listed }))
     }
 
-    /// The fewest and most runs of each test. Other files that may add tests must be read first.
-    pub fn read(
-        &self,
-        input: &mut Input,
-        listed: Option<&Listed>,
-        tables: &TableOptions,
-    ) -> Result<(Vec<u64>, Vec<u64>)> {
-        self.each.read(input, listed, tables, self.allow_zero)
+    /// The limits of each test. Other files that may add tests must be read first.
+    pub fn read(&self, input: &mut Input, listed: Option<&ListedTests>, tables: &TableOptions) -> Result<Ranges> {
+        let ranges = self.each.read(input, listed, tables, self.allow_zero)?;
+        listed.filter(|listed| listed.has_counts).inspect(|listed| self.note_what_the_list_holds(input, listed));
+        Ok(ranges)
     }
 
-    /// Sets the runs of tests without history, and says so.
-    pub fn grant_trials(&self, input: &mut Input, model: &Model, request: &mut Request, present: &[u64]) -> Result<()> {
-        // A test that the history only ever skipped was switched off, unless a list asks for it.
-        let mut only_skipped = vec![None; model.tests()];
-        for run in input.history.runs().iter().filter(|_| self.each.tests.is_none()) {
-            *only_skipped[run.test.index()].get_or_insert(true) &= run.status == Status::Skipped;
-        }
-        let mut unknown = input.unknown_tests();
-        unknown.retain(|test| request.max[test.index()] > 0 && only_skipped[test.index()] != Some(true));
-        let allowance = |test: usize| present.get(test).copied().unwrap_or(self.trial_runs);
-        let wanted: Vec<_> = unknown.iter().map(|&test| (test, allowance(test.index()))).collect();
-        if !wanted.is_empty() {
-            let granted = counted(plan::grant_trials(model, request, &wanted)?, "run");
-            input.note_tests(&unknown, |tests| {
-                format!(
-                    "no coverage is known for {tests}; the plan has {granted} as a trial, and expects nothing of them"
-                )
+    fn note_what_the_list_holds(&self, input: &mut Input, ListedTests { list, tests, .. }: &ListedTests) {
+        for hold in [Hold::Disabled, Hold::Imported, Hold::FixedSeed, Hold::Shared] {
+            let held = tests.iter().zip(list.tests()).filter(|(_, test)| test.hold == Some(hold));
+            let (tests, runs): (Vec<_>, Vec<u64>) = held.map(|(id, test)| (*id, test.runs)).unzip();
+            let runs = counted(runs.iter().sum::<u64>(), "run");
+            let flag = if hold == Hold::Imported { " (see --edit-imports)" } else { "" };
+            input.notes.add_about(&input.history, &tests, |tests| {
+                format!("kept the {runs} of {tests}, {}{flag}", hold.reason())
             });
         }
-        Ok(())
+        let flow = list.flow();
+        if !flow.can_disable() {
+            input.notes.add(format!("each test gets a run at least, as 0 is not safe in {} lists", flow.name()));
+        } else if !self.allow_zero {
+            input.notes.add("each test gets a run at least, as 0 would disable it; --allow-zero lifts that".into());
+        }
     }
+}
+
+/// A list that only names its tests.
+fn read_list(input: &mut Input, path: &Path, edit_imports: bool) -> Result<ListedTests> {
+    let list = input.read_list(path, edit_imports)?;
+    let names: Vec<_> = list.tests().iter().map(|test| test.name.clone()).collect();
+    Ok(ListedTests { tests: input.add_tests(path, &names)?, list, has_counts: false })
 }

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use seedplan::history::History;
 use seedplan::read::as_text;
 use seedplan::{Names, TestId};
 use serde::{Serialize, Serializer};
@@ -114,6 +115,17 @@ impl Notes {
         if copies > 0 {
             self.add(format!("left out {} that another file has too", text::counted(copies, "result")));
         }
+    }
+
+    /// Notes something of some tests, naming the first.
+    pub fn add_about(&mut self, history: &History, tests: &[TestId], note: impl FnOnce(String) -> String) {
+        let Some((&first, others)) = tests.split_first() else { return };
+        let more = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" and {}", text::counted(others.len(), "other test"))
+        };
+        self.add(note(format!("{}{more}", &history.tests()[first])));
     }
 
     /// Notes the first two tests whose names differ only in letter case.

@@ -32,6 +32,18 @@ pub fn with_flag(message: impl Display, remedy: Option<Remedy>) -> String {
 
 fn flag(remedy: Remedy) -> String {
     let flag = match remedy {
+        Remedy::Budget => "--runs or --cost",
+        Remedy::TodaysPlan => "--plan",
+        Remedy::TestLimits => "--limits",
+        Remedy::EarlierPlans => "--earlier",
+        Remedy::Algorithm => "--algorithm",
+        Remedy::RawRates => "--estimator raw",
+        Remedy::Policy => "--policy learning",
+        Remedy::PlanFrom => "--plan-from",
+        Remedy::NewestBuild => "--newest-build",
+        Remedy::IncludeFailed => "--include-failed",
+        Remedy::CoverageOnly => "--coverage-only",
+
         Remedy::Layout => "--pattern",
         Remedy::ColumnName(ours) => return format!("--column {ours}=NAME"),
         Remedy::IgnoreColumn => "--column ignore=NAME",

@@ -46,6 +46,15 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// A share as a whole percentage, unless that would read as none or all.
+pub fn whole_percent(share: f64) -> String {
+    if share < 0.0095 || (0.995..1.0).contains(&share) {
+        percent(share)
+    } else {
+        format!("{}%", number(100.0 * share, 0))
+    }
+}
+
 /// A cost, as a duration where it is one.
 pub fn cost(value: f64, unit: Option<CostUnit>) -> String {
     let Some(CostUnit::Seconds(each)) = unit else { return amount(value) };

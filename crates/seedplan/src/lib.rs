@@ -78,13 +78,13 @@ pub mod rank;
 pub mod run;
 mod solve;
 
-pub use answers::{backtest, curve, export, hierarchy, leads, minimize, simulate};
+pub use answers::{backtest, curve, export, hierarchy, leads, minimize, planning, simulate};
 pub use base::error::{BadFile, Complaint, Error, Remedy, Result};
 pub use base::names::natural_key;
 pub use base::{BuildId, Cost, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
 pub use base::{limits, seeds, sparse, watch};
 pub use estimate::{Model, outlook};
-pub use evidence::{CurrentBuild, Filter, Selection, Summary, Tally, TestSummary, names_matching};
+pub use evidence::{CurrentBuild, Filter, RunCounts, Selection, Summary, Tally, TestSummary, names_matching};
 pub use history::results;
 pub use io::{read, script, store, testlist};
 pub use rank::{Weighting, learn};

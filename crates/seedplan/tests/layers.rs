@@ -72,19 +72,6 @@ fn the_files_that_read_tables_have_no_cycle() {
     assert_eq!(waiting, []);
 }
 
-/// Files that still name a flag of the command line.
-const NAMING_FLAGS: &[&str] = &[
-    "answers/curve.rs",
-    "answers/minimize/suite.rs",
-    "answers/simulate/mod.rs",
-    "answers/simulate/world.rs",
-    "estimate/mod.rs",
-    "policy/mod.rs",
-    "solve/plan/each/mod.rs",
-    "solve/plan/mod.rs",
-    "solve/plan/problem.rs",
-];
-
 #[test]
 fn the_library_names_no_flag() {
     // A flag in a sentence follows a space or a backquote. One that is passed to a program starts its string.
@@ -92,5 +79,5 @@ fn the_library_names_no_flag() {
     let of_other_programs = Regex::new("pytest with --cov-context|built without --coverage|scancel --name").unwrap();
     let names_flag = |code: &str| flag.is_match(&of_other_programs.replace_all(code, ""));
     let files: Vec<_> = sources("").into_iter().filter(|(_, code)| names_flag(code)).map(|(file, _)| file).collect();
-    assert_eq!(files, NAMING_FLAGS);
+    assert!(files.is_empty(), "{files:?}");
 }

@@ -3,19 +3,20 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use seedplan::backtest::{self, Backtest, ENOUGH_RUNS, Method, Options, Score};
+use seedplan::backtest::{self, Options};
 use seedplan::plan::Currency;
 use seedplan::{Cost, read};
-use serde::Serialize;
 
+use super::backtested::Backtested;
 use super::replay::Replayed;
 use crate::costs::Costs;
 use crate::flags::{Typed, keys_of};
-use crate::input::{InputArgs, ModelArgs};
-use crate::output::{self, Answer, OutputArgs};
+use crate::input::InputArgs;
+use crate::output::OutputArgs;
+use crate::planner::ModelArgs;
 use crate::progress::watched;
 use crate::results::{CriteriaArgs, HistoryArgs, RankByArgs, WHEN_RANKING};
-use crate::text::{self, amount, counted, number, percent};
+use crate::text::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  seedplan backtest regression/ --plan nightly.csv\n  \
@@ -75,12 +76,14 @@ pub fn run(args: &Args, typed: &Typed) -> Result<()> {
     let unit = input.history.cost_unit();
     let currency = args.cost.map(|_| Currency::Cost).or(args.runs.map(|_| Currency::Runs));
     let currency = currency.unwrap_or(Currency::usual(unit));
+    let model = args.model.options(&input.history, None)?;
     let options = Options {
         plan_from: args.plan_from.map(|runs| runs as usize),
         currency,
         budget: args.cost.map(|cost| cost.as_limit(unit)).transpose()?.or(args.runs.map(|runs| runs as f64)),
         present: args.plan.as_ref().map(|path| input.read_plan(path)).transpose()?,
-        estimator: args.model.estimator,
+        estimator: model.estimator,
+        objective: model.objective,
         seed: args.seed,
     };
     args.output.protect(input.plan_files.clone())?;
@@ -91,147 +94,5 @@ pub fn run(args: &Args, typed: &Typed) -> Result<()> {
     if result.budget_was_cut && !result.scores.is_empty() {
         input.notes.add("cut the budget to half of the held-out runs, which is the most that they can judge".into());
     }
-    args.output.show(&Evidence::new(&result, currency == Currency::Cost, Costs::of(&input)), &input.notes)
-}
-
-#[derive(Serialize)]
-pub struct Evidence {
-    /// Whether the history is long enough for the figures to be more than luck.
-    pub enough_history: bool,
-    pub typical_runs: usize,
-    planned_from: usize,
-    pub splits: usize,
-    budget: f64,
-    budget_is_cost: bool,
-    #[serde(flatten)]
-    costs: Costs,
-    /// The mean of what seedplan forecast for its own plans.
-    forecast: Option<f64>,
-    /// The splits in which seedplan covered more than the present plan.
-    pub wins_over_present: Option<usize>,
-    pub methods: Vec<Outcome>,
-}
-
-#[derive(Serialize)]
-pub struct Outcome {
-    method: &'static str,
-    pub covered: f64,
-    /// The geometric mean over the splits.
-    pub compression: f64,
-    pub least_compression: f64,
-    pub most_compression: f64,
-    #[serde(skip)]
-    pub description: &'static str,
-}
-
-fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len() as f64;
-    values.sum::<f64>() / count
-}
-
-impl Evidence {
-    pub fn new(result: &Backtest, budget_is_cost: bool, costs: Costs) -> Self {
-        let outcome = |Score { method, covered, compression }: &Score| {
-            let (method, description) = match method {
-                Method::Seedplan => ("seedplan", "seedplan"),
-                Method::Greedy => ("greedy", "greedy on raw hit rates"),
-                Method::Ranking => ("ranking", "in proportion to a ranking"),
-                Method::Present => ("present", "your present plan"),
-                Method::Equal => ("equal", "equal seeds"),
-            };
-            Outcome {
-                method,
-                description,
-                covered: mean(covered.iter().copied()),
-                compression: mean(compression.iter().map(|ratio| ratio.ln())).exp(),
-                least_compression: compression.iter().copied().fold(f64::INFINITY, f64::min),
-                most_compression: compression.iter().copied().fold(0.0, f64::max),
-            }
-        };
-        let wins_over = |rival: &Score| {
-            result.scores[0].covered.iter().zip(&rival.covered).filter(|(ours, theirs)| ours > theirs).count()
-        };
-        Self {
-            wins_over_present: result.scores.iter().find(|score| score.method == Method::Present).map(wins_over),
-            enough_history: result.typical_runs >= ENOUGH_RUNS && !result.scores.is_empty(),
-            typical_runs: result.typical_runs,
-            planned_from: result.planned_from,
-            splits: result.forecasts.len(),
-            budget: result.budget,
-            budget_is_cost,
-            costs,
-            forecast: Some(mean(result.forecasts.iter().copied())).filter(|forecast| forecast.is_finite()),
-            methods: result.scores.iter().map(outcome).collect(),
-        }
-    }
-
-    /// How the figures came about, where there are any.
-    pub fn method(&self) -> Option<String> {
-        let (ours, forecast) = (self.methods.first()?, self.forecast?);
-        let budget = match self.budget_is_cost {
-            true => format!("a cost of {}", self.costs.text(self.budget)),
-            false => counted(self.budget as u64, "run"),
-        };
-        Some(format!(
-            "Each method planned {budget} from {} of a typical test's {}, and was judged on the others, in {} splits.\n\
-             Compression is what equal seeds needed to cover as much, over that budget.\n\
-             seedplan forecast {} for its own plan, and covered {}.",
-            self.planned_from,
-            counted(self.typical_runs, "run"),
-            self.splits,
-            amount(forecast),
-            amount(ours.covered)
-        ))
-    }
-
-    pub fn verdict(&self) -> String {
-        match self.methods.first().filter(|_| self.enough_history) {
-            None if self.typical_runs >= ENOUGH_RUNS => "The budget is too small to judge.".into(),
-            None => format!(
-                "The history is too short to judge: a typical test has {}, and a verdict needs {ENOUGH_RUNS}.",
-                counted(self.typical_runs, "run")
-            ),
-            Some(_) if self.methods.iter().all(|outcome| outcome.covered == 0.0) => {
-                "There is nothing to judge: no held-out run covers a point that counts.".into()
-            }
-            Some(ours) if ours.least_compression > 1.0 => format!(
-                "It would have worked: on runs that it never saw, seedplan saved {} of the compute of equal seeds ({}×).",
-                percent(1.0 - 1.0 / ours.compression),
-                number(ours.compression, 2)
-            ),
-            Some(ours) if ours.most_compression < 1.0 => {
-                "It would not have worked: equal seeds did better in every split.".into()
-            }
-            Some(_) => "No clear difference: seedplan did not beat equal seeds in every split.".into(),
-        }
-    }
-}
-
-impl Answer for Evidence {
-    fn text(&self) -> Vec<String> {
-        let Some(method) = self.method() else { return vec![self.verdict()] };
-        let row = |outcome: &Outcome| {
-            let [mean, least, most] = [outcome.compression, outcome.least_compression, outcome.most_compression];
-            vec![
-                outcome.description.into(),
-                amount(outcome.covered),
-                format!("{mean:.2}×"),
-                format!("{least:.2} to {most:.2}"),
-            ]
-        };
-        vec![
-            self.verdict(),
-            text::table(&["seeds by", ">covered", ">compression", ">range"], self.methods.iter().map(row)),
-            method,
-        ]
-    }
-
-    fn rows(&self) -> Vec<Vec<String>> {
-        let row = |outcome: &Outcome| {
-            let values = [outcome.covered, outcome.compression, outcome.least_compression, outcome.most_compression];
-            [outcome.method.to_owned()].into_iter().chain(values.map(|value| value.to_string())).collect()
-        };
-        let header = ["method", "covered", "compression", "least_compression", "most_compression"];
-        output::with_header(&header, self.methods.iter().map(row))
-    }
+    args.output.show(&Backtested::new(result.summary(), currency, Costs::of(&input)), &input.notes)
 }

@@ -4,41 +4,41 @@ use std::time::Duration;
 
 use seedplan::Model;
 use seedplan::plan::{Algorithm, Contender, Plan};
+use seedplan::planning::TestRuns;
 use serde::Serialize;
 
-use super::forecast::TestRuns;
 use crate::costs::Costs;
 use crate::input::Input;
 use crate::output::Answer;
 use crate::text::{self, number, percent};
 
 #[derive(Serialize)]
-pub struct Comparison<'a> {
+pub struct Comparison {
     /// The default algorithm's plan, as `plan` gives it.
     expected_covered: f64,
     bound: f64,
     points: usize,
     #[serde(flatten)]
     costs: Costs,
-    tests: Vec<TestRuns<'a>>,
-    algorithms: Vec<Outcome<'a>>,
+    tests: Vec<TestRuns>,
+    algorithms: Vec<Outcome>,
     /// Those that would take minutes or more.
     too_slow: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
-struct Outcome<'a> {
+struct Outcome {
     algorithm: &'static str,
     expected_covered: f64,
     gap: f64,
     runs: u64,
     cost: f64,
     seconds: f64,
-    tests: Vec<TestRuns<'a>>,
+    tests: Vec<TestRuns>,
 }
 
-impl<'a> Comparison<'a> {
-    pub fn new(input: &'a Input, model: &Model, contenders: &[Contender]) -> Self {
+impl Comparison {
+    pub fn new(input: &Input, model: &Model, contenders: &[Contender]) -> Self {
         let finished = || contenders.iter().filter_map(|entry| Some((entry.algorithm, entry.outcome.as_ref()?)));
         let outcome = |(algorithm, (plan, time)): (Algorithm, &(Plan, Duration))| Outcome {
             algorithm: algorithm.name(),
@@ -47,7 +47,7 @@ impl<'a> Comparison<'a> {
             runs: plan.total_runs(),
             cost: plan.cost,
             seconds: time.as_secs_f64(),
-            tests: TestRuns::of(input, model, &plan.runs),
+            tests: TestRuns::of(&input.history, model, &plan.runs),
         };
         let default = finished().next().map(|(_, (plan, _))| plan);
         Self {
@@ -55,7 +55,7 @@ impl<'a> Comparison<'a> {
             bound: default.map_or(0.0, |plan| plan.bound),
             points: model.points().count(),
             costs: Costs::of(input),
-            tests: default.map_or(Vec::new(), |plan| TestRuns::of(input, model, &plan.runs)),
+            tests: default.map_or(Vec::new(), |plan| TestRuns::of(&input.history, model, &plan.runs)),
             algorithms: finished().map(outcome).collect(),
             too_slow: contenders
                 .iter()
@@ -66,7 +66,7 @@ impl<'a> Comparison<'a> {
     }
 }
 
-impl Answer for Comparison<'_> {
+impl Answer for Comparison {
     fn text(&self) -> Vec<String> {
         // Enough places to tell apart algorithms that differ by a millionth.
         let places = (6.0 - self.bound.log10().floor()).clamp(0.0, 6.0) as usize;

@@ -53,10 +53,10 @@ pub struct Test<'a> {
 
 impl<'a> BudgetCurve<'a> {
     pub fn new(input: &'a Input, model: &Model, request: &Request, curve: &Curve) -> Self {
-        let asked = &curve.steps[curve.steps.partition_point(|step| step.scale < 1.0)].plan;
-        let (samples, flat_from) = (input.samples(), curve::saturating_seeds(model));
+        let asked = &curve.at_the_budget().plan;
+        let (samples, flat_from) = (input.selection.run_counts(&input.history), curve::saturating_seeds(model));
         let test = |(id, test): (TestId, &'a str)| {
-            let ((past_runs, _), flat_from) = (samples[id.index()], flat_from[id.index()]);
+            let (past_runs, flat_from) = (samples[id.index()].covering, flat_from[id.index()]);
             Test {
                 test,
                 runs: asked.runs[id.index()],

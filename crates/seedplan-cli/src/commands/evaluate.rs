@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use seedplan::Id;
-use seedplan::plan::{self, Currency, Request};
+use seedplan::plan::Currency;
+use seedplan::planning::{Evaluation, Forecast};
 use serde::Serialize;
 
-use super::forecast::Forecast;
-use crate::input::{InputArgs, ModelArgs};
+use super::forecast::{self, Wording};
+use crate::input::InputArgs;
 use crate::output::{Answer, OutputArgs};
+use crate::planner::{ModelArgs, planner};
 use crate::progress::watched;
+use crate::text::number;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  seedplan evaluate regression/ --plan nightly.csv")]
@@ -31,49 +34,60 @@ pub fn run(args: &Args) -> Result<()> {
     let mut input = args.input.load()?;
     let runs = input.read_plan(&args.plan)?;
     args.output.protect(input.plan_files.clone())?;
-    let model = input.model(&args.model)?;
-    let mut unknown = input.unknown_tests();
+    let options = args.model.options(&input.history, None)?;
+    let planner = planner(&input.history, &input.selection, options, &mut input.notes)?;
+    let mut unknown = input.selection.unknown_tests(&input.history);
     unknown.retain(|test| runs[test.index()] > 0);
-    input.note_tests(&unknown, |tests| format!("no coverage is known for {tests}, so none is expected"));
-    let currency = Currency::usual(input.history.cost_unit());
-    let mut budget = Request::default().with_budget(currency, currency.price(&model, &runs));
-    // A fair rival also pays for the tests that cannot be judged.
-    budget.min = vec![0; runs.len()];
-    unknown.iter().for_each(|test| budget.min[test.index()] = runs[test.index()]);
-    let best = watched(|watch| plan::plan(&model, &budget, watch))?;
-    let forecast = Forecast::new(&input, &model, &runs, &budget)?;
-    let best_expected_covered = best.expected.max(forecast.expected_covered);
-    args.output.show(
-        &Evaluation { best_expected_covered, bound: best.bound.max(best_expected_covered), forecast },
-        &input.notes,
-    )
+    input
+        .notes
+        .add_about(&input.history, &unknown, |tests| format!("no coverage is known for {tests}, so none is expected"));
+    let evaluation = watched(|watch| planner.evaluate(&runs, watch))?;
+    let wording = Wording::new(&input, planner.model(), Currency::usual(input.history.cost_unit()));
+    args.output.show(&EvaluationAnswer { evaluation, wording }, &input.notes)
 }
 
 #[derive(Serialize)]
-struct Evaluation<'a> {
-    /// What `plan` expects from the same budget.
-    best_expected_covered: f64,
-    bound: f64,
+struct EvaluationAnswer {
     #[serde(flatten)]
-    forecast: Forecast<'a>,
+    evaluation: Evaluation,
+    #[serde(flatten)]
+    wording: Wording,
 }
 
-impl Answer for Evaluation<'_> {
-    fn text(&self) -> Vec<String> {
-        let Forecast { runs, cost, costs, expected_covered, .. } = self.forecast;
-        let budget =
-            if costs.known() { format!("--cost {}", (cost * 1e3).ceil() / 1e3) } else { format!("--runs {runs}") };
-        let mut lines = self.forecast.headlines();
-        lines.push(match self.best_expected_covered > expected_covered * (1.0 + 1e-9) {
-            true => {
-                format!("`seedplan plan {budget}` would cover {}.", self.forecast.share(self.best_expected_covered))
+impl EvaluationAnswer {
+    /// What `plan` would make of the same budget.
+    fn rival(&self) -> String {
+        let Evaluation { best_expected_covered, best_bugs, forecast, .. } = &self.evaluation;
+        let Forecast { runs, cost, expected_covered, .. } = *forecast;
+        let budget = match self.wording.costs.known() {
+            true => format!("--cost {}", (cost * 1e3).ceil() / 1e3),
+            false => format!("--runs {runs}"),
+        };
+        let covers = forecast::share(forecast, *best_expected_covered);
+        match best_bugs {
+            Some(bugs) => {
+                let need = bugs
+                    .equal_seeds
+                    .compression
+                    .map(|times| format!(" Equal seeds need {}× that budget to find as many bugs.", number(times, 1)));
+                format!("`seedplan plan {budget}` would cover {covers}.{}", need.unwrap_or_default())
             }
-            false => format!("`seedplan plan {budget}` finds nothing better."),
-        });
-        [vec![lines.join("\n")], self.forecast.details()].concat()
+            None if *best_expected_covered > expected_covered * (1.0 + 1e-9) => {
+                format!("`seedplan plan {budget} --optimize coverage` would cover {covers}.")
+            }
+            None => format!("`seedplan plan {budget} --optimize coverage` finds nothing better."),
+        }
+    }
+}
+
+impl Answer for EvaluationAnswer {
+    fn text(&self) -> Vec<String> {
+        let mut lines = self.wording.headlines(&self.evaluation.forecast);
+        lines.push(self.rival());
+        [vec![lines.join("\n")], self.wording.details(&self.evaluation.forecast)].concat()
     }
 
     fn rows(&self) -> Vec<Vec<String>> {
-        self.forecast.rows()
+        forecast::plan_rows(&self.evaluation.forecast.tests)
     }
 }

@@ -46,9 +46,12 @@ pub struct Args {
     /// A test, or TEST:SEED, that must stay; * stands for any text
     #[arg(long, value_name = "TEST", help_heading = "Each test")]
     keep: Vec<String>,
-    /// Failed runs must stay too
+    /// Every failed run must stay, and not just the newest of each failure
     #[arg(long, help_heading = "Each test")]
     keep_failed: bool,
+    /// Choose by coverage alone, and let tests that have failed go too
+    #[arg(long, conflicts_with = "keep_failed", help_heading = "Each test")]
+    coverage_only: bool,
     /// Runs that passed without leaving coverage must stay too
     #[arg(long, help_heading = "Each test")]
     keep_unmeasured: bool,
@@ -94,8 +97,9 @@ pub fn run(args: &Args) -> Result<()> {
     if input.history.tests().iter().any(|(_, test)| test.ends_with(".coverage")) {
         bail!("the .coverage file does not say which test covered what; run pytest with --cov-context=test");
     }
-    let Args { whole_tests, keep_failed, keep_unmeasured, include_outdated, .. } = *args;
-    let rules = Rules { whole_tests, keep: args.keep.clone(), keep_failed, keep_unmeasured, include_outdated };
+    let Args { whole_tests, keep_failed, coverage_only, keep_unmeasured, include_outdated, .. } = *args;
+    let rules =
+        Rules { whole_tests, keep: args.keep.clone(), keep_failed, coverage_only, keep_unmeasured, include_outdated };
     let suite = Suite::new(&input.history, &input.selection, &rules)?;
     let request = args.request(&input, &suite)?;
     let (minimized, interrupted) = watched(|watch| {

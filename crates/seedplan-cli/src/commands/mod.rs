@@ -1,6 +1,8 @@
 //! One module for each command: its flags, and its answer.
 
+mod aim;
 pub mod backtest;
+mod backtested;
 mod compare;
 pub mod completions;
 mod curve;
@@ -13,7 +15,7 @@ pub mod learn;
 pub mod man;
 pub mod minimize;
 pub mod plan;
-mod present;
+mod planned;
 pub mod rank;
 mod ranking;
 mod replay;

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use seedplan::plan::{Goal, Shortfall};
+use seedplan::planning::{HARDEST, HardPoint};
 use serde::Serialize;
 
-use super::forecast::{HARDEST, HardPoint};
+use super::forecast::point_table;
 use crate::Unreachable;
 use crate::costs::Costs;
 use crate::input::Input;
@@ -12,14 +13,14 @@ use crate::output::{self, OutputArgs};
 use crate::text::{counted, percent};
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct Document {
     goal_reached: bool,
     /// A share of all points for `--coverage`, a probability for `--each`.
     reachable: f64,
     needed_runs: Option<u64>,
     needed_cost: Option<f64>,
     points_in_the_way: usize,
-    worst: Vec<HardPoint<'a>>,
+    worst: Vec<HardPoint>,
 }
 
 /// Always fails, with [`Unreachable`]. An output file is left as it was.
@@ -30,14 +31,14 @@ pub fn report(input: &Input, goal: Goal, shortfall: &Shortfall, output: &OutputA
     Err(explain(input, goal, shortfall).into())
 }
 
-fn document<'a>(input: &'a Input, shortfall: &Shortfall) -> Document<'a> {
+fn document(input: &Input, shortfall: &Shortfall) -> Document {
     Document {
         goal_reached: false,
         reachable: shortfall.reachable,
         needed_runs: shortfall.needed.map(|(runs, _)| runs),
         needed_cost: shortfall.needed.map(|(_, cost)| cost),
         points_in_the_way: shortfall.obstacles,
-        worst: shortfall.worst.iter().map(|&point| HardPoint::new(input, point)).collect(),
+        worst: shortfall.worst.iter().map(|&point| HardPoint::new(&input.history, point)).collect(),
     }
 }
 
@@ -66,7 +67,7 @@ pub fn explain(input: &Input, goal: Goal, shortfall: &Shortfall) -> Unreachable 
     if shortfall.obstacles == 0 {
         return Unreachable(message + ".");
     }
-    let worst = HardPoint::table(&document(input, shortfall).worst[..shortfall.worst.len().min(HARDEST)]);
+    let worst = point_table(&document(input, shortfall).worst[..shortfall.worst.len().min(HARDEST)]);
     message += &format!(", or --exclude what stands in the way ({}):\n{worst}", counted(shortfall.obstacles, "point"));
     Unreachable(message)
 }

@@ -5,15 +5,17 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use seedplan::plan::Request;
+use seedplan::planning::Ranges;
 use seedplan::policy::{Policy, Setup};
 use seedplan::simulate::{Options, simulate};
 use seedplan::{Cost, Id};
 use serde::Serialize;
 
 use crate::costs::Costs;
-use crate::input::{InputArgs, ModelArgs};
+use crate::input::InputArgs;
 use crate::limits::LimitArgs;
 use crate::output::{Answer, OutputArgs, cell, with_header};
+use crate::planner::EstimatorArgs;
 use crate::progress::watched;
 use crate::text::{self, amount, counted, number, percent};
 use crate::values::choice;
@@ -71,7 +73,7 @@ pub struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
-    model: ModelArgs,
+    model: EstimatorArgs,
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -88,7 +90,7 @@ pub fn run(args: &Args) -> Result<()> {
     args.output.protect(args.input.paths().into_iter().chain(args.limits.paths()).chain(args.earlier.clone()))?;
     let mut input = args.input.load()?;
     let earlier = args.earlier.iter().map(|path| input.read_plan(path)).collect::<Result<_>>()?;
-    let (min, max) = args.limits.for_feedback(&mut input, &args.input.files.tables())?;
+    let Ranges { min, max, .. } = args.limits.for_feedback(&mut input, &args.input.files.tables())?;
     let (costs, history, selection) = (Costs::of(&input), &input.history, &input.selection);
     let cost = args.cost.map(|cost| cost.as_limit(history.cost_unit())).transpose()?;
     let request = &Request { runs: args.runs, cost, min, max, earlier, ..Request::default() };

@@ -1,4 +1,4 @@
-//! The answer of `minimize`: what to keep, what can go, and why.
+//! The answer of `minimize`: what to keep, what adds no coverage, and why.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -17,6 +17,8 @@ use crate::text::{self, amount, counted, number, percent};
 
 /// How many kept runs the table shows without `--explain`.
 const SHOWN: usize = 20;
+const PURPOSE: &str = "A trimmed suite is a quick check, and a way to reach the same coverage again. It is no substitute for the \
+                       whole suite:\na test that adds no coverage may still be the only one that catches a bug.";
 
 /// What each line of a list holds.
 #[derive(Clone, Copy)]
@@ -75,6 +77,8 @@ struct Kept<'a> {
     name: Name<'a>,
     cost: f64,
     pinned: bool,
+    /// Whether it is pinned because it has failed.
+    has_failed: bool,
     added: usize,
     unique: Vec<&'a str>,
     #[serde(skip)]
@@ -117,7 +121,8 @@ impl<'a> Subset<'a> {
         let kept = |kept: &minimize::Kept| {
             let member @ minimize::Member { runs, .. } = &suite.members[kept.member];
             let unique = kept.unique.iter().map(|&point| &history.points()[point]).collect();
-            Kept { name: name(member), cost: member.cost, pinned: member.pinned, added: kept.added, unique, runs }
+            let minimize::Member { cost, pinned, has_failed, .. } = *member;
+            Kept { name: name(member), cost, pinned, has_failed, added: kept.added, unique, runs }
         };
         let dropped = |dropped: &'a minimize::Dropped| {
             let member = &suite.members[dropped.member];
@@ -247,7 +252,13 @@ impl<'a> Subset<'a> {
                 format!("no subset within the budget covers over {}{weighted}, a gap of {gap}", amount(self.bound))
             }
         };
-        format!("{keep}.\n{covers}.\nProven: {proof}.")
+        let failed = match self.keep.iter().filter(|kept| kept.has_failed).count() {
+            0 => String::new(),
+            failed => {
+                format!("\nIt includes {} that failed before, whatever they cover.", counted(failed, self.noun()))
+            }
+        };
+        format!("{keep}.\n{covers}.{failed}\nProven: {proof}.")
     }
 
     fn kept_table(&self) -> String {
@@ -258,7 +269,16 @@ impl<'a> Subset<'a> {
         let rows = self.keep.iter().take(shown).map(|kept| {
             total += kept.added;
             let [added, total, unique] = [kept.added, total, kept.unique.len()].map(|count| number(count as f64, 0));
-            let (Name { test, seed }, pinned) = (kept.name, if kept.pinned { "pinned" } else { "" });
+            let (Name { test, seed }, pinned) = (
+                kept.name,
+                if kept.has_failed {
+                    "has failed"
+                } else if kept.pinned {
+                    "pinned"
+                } else {
+                    ""
+                },
+            );
             let cost = self.costs.text(kept.cost);
             only([test.into(), seed.unwrap_or_default().into(), cost, added, total, unique, pinned.into()], wanted)
         });
@@ -283,11 +303,11 @@ impl<'a> Subset<'a> {
             let name = title(dropped.name);
             let stand_ins = name_list(dropped.stand_ins.iter().map(|&place| self.keep[place].name));
             match (dropped.stand_ins, dropped.lost) {
-                ([], 0) => format!("Drop {name}: it covers nothing."),
-                ([], lost) => format!("Drop {name} and lose its {}.", counted(lost, "point")),
-                (_, 0) => format!("Drop {name}. These stand in for it:\n{stand_ins}"),
+                ([], 0) => format!("{name} covers nothing."),
+                ([], lost) => format!("Leaving out {name} loses its {}.", counted(lost, "point")),
+                (_, 0) => format!("{name} adds no coverage to these:\n{stand_ins}"),
                 (_, lost) => {
-                    format!("Drop {name} and lose {}. These cover the rest:\n{stand_ins}", counted(lost, "point"))
+                    format!("Leaving out {name} loses {}. These cover the rest:\n{stand_ins}", counted(lost, "point"))
                 }
             }
         });
@@ -315,7 +335,15 @@ impl Answer for Subset<'_> {
         } else if let tests @ [_, ..] = &self.dropped_tests()[..]
             && self.covered == self.suite.covered
         {
-            paragraphs.push(format!("{} can go altogether:\n{}", counted(tests.len(), "test"), text::list(tests)));
+            paragraphs.push(format!(
+                "{} {} no coverage to that:\n{}",
+                counted(tests.len(), "test"),
+                if tests.len() == 1 { "adds" } else { "add" },
+                text::list(tests)
+            ));
+        }
+        if !self.drop.is_empty() {
+            paragraphs.push(PURPOSE.into());
         }
         for (names, what) in [(&self.failed, "failed"), (&self.unmeasured, "left no coverage")] {
             if !names.is_empty() {

@@ -132,7 +132,7 @@ fn a_table_of_results_gives_runs_their_cost_and_status() {
     sandbox.write("r/results.csv", "test,seed,duration,status\nalu,1,1m,passed\nalu,2,2m,failed\nmul,1,30,passed\n");
     sandbox.write("r/plan.csv", "test,runs\nalu,7\n");
     assert_eq!(sandbox.counts("r"), [3, 4, 2]);
-    assert_eq!(each(&sandbox.json("plan r --cost 2m --estimator raw --max-runs 1"), "cost"), [90.0, 30.0]);
+    assert_eq!(each(&sandbox.json("plan r --runs 2 --estimator raw --max-runs 1"), "cost"), [90.0, 30.0]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Runs the real binary on small files in a scratch folder.
 
+mod bugs;
 mod evidence;
 #[cfg(unix)]
 mod examples;

@@ -60,10 +60,10 @@ fn the_text_leads_with_the_answer_and_can_give_reasons() {
                    Proven: no cheaper subset reaches the goal.\n";
     assert!(text.starts_with(opening), "{text}");
     assert!(text.contains("Only right:1 covers:\n  c, d\n"), "{text}");
-    assert!(text.contains("Drop wide:1. These stand in for it:\n  left:1, right:1\n"), "{text}");
-    assert!(sandbox().text("minimize runs.csv").contains("1 test can go altogether:\n  wide\n"));
+    assert!(text.contains("wide:1 adds no coverage to these:\n  left:1, right:1\n"), "{text}");
+    assert!(sandbox().text("minimize runs.csv").contains("1 test adds no coverage to that:\n  wide\n"));
     let lossy = sandbox().text("minimize runs.csv --cost 5 --explain");
-    assert!(lossy.contains("Drop rare:7 and lose 1 point. These cover the rest:\n  left:1\n"), "{lossy}");
+    assert!(lossy.contains("Leaving out rare:7 loses 1 point. These cover the rest:\n  left:1\n"), "{lossy}");
 }
 
 #[test]
@@ -104,17 +104,28 @@ fn failed_and_unmeasured_runs_are_never_called_redundant() {
     let sandbox =
         Sandbox::with(&[("runs.csv", runs), ("results.csv", "test,seed,status\nblind,1,pass\nidle,1,skip\n")]);
     for (flags, kept, dropped) in [
-        ("--seed 0", "good:1", ""),
-        ("--include-failed", "bug:1", "good:1"),
+        ("--seed 0", "good:1 bug:2", ""),
+        ("--coverage-only", "good:1", ""),
+        ("--coverage-only --include-failed", "bug:1", "good:1"),
         ("--keep-failed", "good:1 bug:1 bug:2", ""),
-        ("--keep bl*", "good:1 blind:1", ""),
-        ("--keep-unmeasured", "good:1 blind:1", ""),
+        ("--coverage-only --keep bl*", "good:1 blind:1", ""),
+        ("--coverage-only --keep-unmeasured", "good:1 blind:1", ""),
     ] {
         let answer = sandbox.json(&format!("minimize runs.csv results.csv {flags}"));
         let lists = ["keep", "drop", "failed", "unmeasured"].map(|list| names(&answer, list));
         assert_eq!(lists, [kept, dropped, "bug:1 bug:2", "blind:1"], "{flags}");
     }
-    sandbox.fails(0, "minimize runs.csv --list runs", &["the list leaves out 2 failed runs", "--keep-failed"]);
+    sandbox.fails(0, "minimize runs.csv --list runs", &["the list leaves out 1 failed run", "--keep-failed"]);
+}
+
+#[test]
+fn a_test_that_has_ever_failed_stays_though_it_adds_no_coverage() {
+    let runs = "test,cycle,status,point\nwide,1,pass,a\nwide,1,pass,b\nnarrow,1,fail,a\n\
+                wide,2,pass,a\nwide,2,pass,b\nnarrow,2,pass,a\nidle,2,pass,b\n";
+    let sandbox = Sandbox::with(&[("runs.csv", runs)]);
+    assert_eq!(sandbox.text("minimize runs.csv --list tests"), "wide\nnarrow\n");
+    assert_eq!(sandbox.text("minimize runs.csv --list tests --coverage-only"), "wide\n");
+    sandbox.fails(2, "minimize runs.csv --runs 0", &["failed", "--coverage-only"]);
 }
 
 #[test]

@@ -111,7 +111,7 @@ fn answers_lead_with_what_matters() {
 #[test]
 fn runs_saved_are_not_sold_as_compute_saved() {
     let text = papers().text("plan 1.csv costs.csv --runs 10");
-    assert!(text.contains("saves 45.1% of the runs") && text.contains("But it costs 99.9% of what"), "{text}");
+    assert!(text.contains("18 runs (1.8× this budget)") && text.contains("runs cost 1.8× as much each"), "{text}");
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
 }
 
 #[test]
-fn by_default_it_proposes_the_cheapest_plan_that_covers_as_much_and_plan_repeats_it() {
+fn by_default_it_proposes_the_cheapest_plan_that_is_as_good_and_plan_repeats_it() {
     let row = |run: usize| {
         let (test, seed) = (run / 8, run % 8);
         let hits = (0..40).map(|point| if (point * 7 + seed * 3) % (2 + 3 * test) == 0 { ",1" } else { ",0" });
@@ -28,16 +28,14 @@ fn by_default_it_proposes_the_cheapest_plan_that_covers_as_much_and_plan_repeats
     let points: String = (0..40).map(|point| format!(",top.cg{}.bin{point}", point % 3)).collect();
     let runs = format!("test,seed,cost{points}\n{}", (0..32).map(row).collect::<String>());
     let sandbox = Sandbox::with(&[("runs.csv", &runs)]);
-    let parts = [
-        "<h1>Cut ",
-        "% of the compute, and cover as much</h1>",
-        "Today: 32 runs of 4 tests.",
-        "of 6 backtests",
-        "By hierarchy",
-    ];
-    let html = says(&sandbox, "runs.csv", &parts);
-    let plan = sandbox.json(&format!("plan runs.csv --coverage {}", between(&html, "<code>--coverage ", "<")));
-    assert_eq!(between(&html, "<strong>", "<"), plan["runs"].to_string());
+    let parts =
+        ["<h1>Cut ", "Today: 32 runs of 4 tests.", "a cut made the same way", "By hierarchy", "<code>--shrink</code>"];
+    for (objective, outcome) in [("bugs", "expect as many bugs and as much coverage"), ("coverage", "cover as much")] {
+        let html = says(&sandbox, &format!("runs.csv --optimize {objective}"), &parts);
+        assert!(html.contains(&format!("% of the compute, and {outcome}")), "{objective}");
+        let plan = sandbox.json(&format!("plan runs.csv --shrink --optimize {objective}"));
+        assert_eq!(between(&html, "<strong>", "<"), plan["runs"].to_string());
+    }
 }
 
 #[test]
@@ -49,7 +47,7 @@ fn budgets_goals_and_the_present_plan_are_those_of_plan() {
     with("--runs 1", &["Cut 90% of the runs, and cover 0.2 fewer points", "<strong>1</strong> point at risk"]);
     with("--runs 10 --algorithm annealed", &["Keep the regression as it is"]);
     with("--each 0.9", &["<strong>45</strong> runs"]);
-    with("--max-runs 1", &["no plan within the limits covers as much as today", "<code>--runs 10</code>"]);
+    with("--max-runs 1", &["no plan within the limits is as good as today", "<code>--plan</code>"]);
     with("--runs 0", &["<strong>0</strong> runs"]);
     assert_eq!(sandbox.json("report rates.csv --runs 7 -o report.html")["cards"][0]["figure"], "7");
     sandbox.fails(3, "report rates.csv --coverage 99 --runs 2 -o never.html", &["99.0% coverage cannot be reached"]);
@@ -73,11 +71,9 @@ fn today_is_the_newest_cycle() {
 #[test]
 fn tests_without_seeds_are_run_once_or_not_at_all() {
     let sandbox = Sandbox::with(&[("suite.csv", "test,point\nt,a\nt,b\nu,b\nv,c\n")]);
-    says(
-        &sandbox,
-        "suite.csv",
-        &["Cut 33% of the runs, and cover as much", "<strong>0</strong> points at risk", "No test varies"],
-    );
+    says(&sandbox, "suite.csv", &["Keep the regression as it is"]);
+    let parts = ["Cut 33% of the runs, and cover as much", "<strong>0</strong> points at risk", "may find fewer bugs"];
+    says(&sandbox, "suite.csv --optimize coverage", &parts);
 }
 
 /// Eight cycles in which `fragile` always fails.

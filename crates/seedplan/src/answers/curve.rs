@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::base::error::{Result, invalid};
+use crate::base::error::{Remedy, Result, invalid};
 use crate::base::root::least_whole;
 use crate::base::watch::Watch;
 use crate::base::{Id, TestId};
@@ -37,9 +37,16 @@ pub struct Curve {
     pub flat_from: Option<f64>,
 }
 
+impl Curve {
+    /// The step at the budget that was asked for.
+    pub fn at_the_budget(&self) -> &Step {
+        &self.steps[self.steps.partition_point(|step| step.scale < 1.0)]
+    }
+}
+
 /// Plans for smaller and larger budgets than a request's.
 pub fn curve(model: &Model, request: &Request, watch: &Watch) -> Result<Curve> {
-    curve_by(|request| plan::plan(model, request, &Watch::default()), model, request, watch)
+    curve_by(|request| plan::plan(model, request, &watch.quiet()), model, request, watch)
 }
 
 /// The same from greedy's plans, without the work of bounds. It is far quicker where there are thousands of tests.
@@ -54,7 +61,7 @@ fn curve_by(
     watch: &Watch,
 ) -> Result<Curve> {
     if request.goal != Goal::Most {
-        invalid!("a curve is drawn around a budget; give --runs or --cost without --coverage and --each");
+        invalid!(Remedy::Budget => "a curve is drawn around a budget; give one in place of the goal");
     }
     watch.begin("curve", 2 * DOUBLINGS as u64 + 1);
     let step = |doublings: i32| {

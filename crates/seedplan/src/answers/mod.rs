@@ -6,4 +6,5 @@ pub mod export;
 pub mod hierarchy;
 pub mod leads;
 pub mod minimize;
+pub mod planning;
 pub mod simulate;

@@ -3,6 +3,30 @@
 /// The option that mends an error. The error's message says the same in words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remedy {
+    // Planning
+    /// Limit the runs or the cost.
+    Budget,
+    /// Give the plan that is in use today.
+    TodaysPlan,
+    /// Change the limits of single tests.
+    TestLimits,
+    /// Give earlier plans.
+    EarlierPlans,
+    /// Choose another algorithm.
+    Algorithm,
+    /// Take raw hit rates as true.
+    RawRates,
+    /// Choose a policy that needs no history.
+    Policy,
+    /// Change the runs of each test that are planned from.
+    PlanFrom,
+    /// Count only the points of the newest build.
+    NewestBuild,
+    /// Count the coverage of failed runs.
+    IncludeFailed,
+    /// Minimise by coverage alone.
+    CoverageOnly,
+
     // Reading
     /// Describe how paths name runs.
     Layout,

@@ -36,6 +36,12 @@ impl Watch {
         Self { shared: self.shared.clone(), deadline }
     }
 
+    /// A handle for a part of the work. It is cancelled with the whole, and its progress is not shown.
+    pub fn quiet(&self) -> Self {
+        let shared = Shared { cancelled: self.cancellation(), ..Shared::default() };
+        Self { shared: Arc::new(shared), deadline: self.deadline }
+    }
+
     /// Asks searches to return the best that they have found.
     pub fn cancel(&self) {
         self.shared.cancelled.store(true, Relaxed);

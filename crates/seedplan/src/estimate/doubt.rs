@@ -49,9 +49,9 @@ impl Model {
         (variance > 0.0).then(|| [end(-NINETY_PERCENT), end(NINETY_PERCENT).max(cost)])
     }
 
-    /// Whether a plan costs less than a rival by more than the error of the estimated costs.
-    pub fn is_clearly_cheaper(&self, plan: &[u64], rival: &[u64]) -> bool {
-        self.cost_of(rival) - self.cost_of(plan) > NINETY_PERCENT * self.cost_variance(plan, rival).sqrt()
+    /// The least difference between the costs of two plans that is more than their error.
+    pub fn cost_margin(&self, plan: &[u64], rival: &[u64]) -> f64 {
+        NINETY_PERCENT * self.cost_variance(plan, rival).sqrt()
     }
 
     /// The variance of what the runs cost in which two plans differ.

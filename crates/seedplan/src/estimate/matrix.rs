@@ -50,6 +50,12 @@ pub(crate) struct Exposure {
 }
 
 impl Exposure {
+    /// Adds so many times another.
+    pub fn add_scaled(&mut self, factor: f64, other: &Self) {
+        Row::from(&other.hazard[..]).add_scaled(factor, &mut self.hazard);
+        Row::from(&other.certain[..]).add_scaled(factor, &mut self.certain);
+    }
+
     /// The chance that `scale` times the plan misses each column.
     pub fn misses(&self, scale: f64, misses: &mut [f64]) {
         kernel::map_pairs(&self.hazard, &self.certain, misses, |hazard, certain| {
@@ -157,17 +163,26 @@ impl Matrix {
         };
         // The split depends on the matrix alone, so the sums come out the same on any number of threads.
         let parts = (self.work / PARALLEL_WORK).min(self.work / (4 * self.columns() as u64 + 1)) as usize;
-        if parts < 2 {
+        if parts < 2 || runs.is_empty() {
             return part((0, runs), 0);
         }
         let size = runs.len().div_ceil(1 << parts.min(MAX_PARTS).ilog2()).max(1);
         let sums: Vec<_> = runs.par_chunks(size).enumerate().map(|chunk| part(chunk, size)).collect();
         let add = |mut sum: Exposure, part: Exposure| {
-            Row::from(&part.hazard[..]).add_scaled(1.0, &mut sum.hazard);
-            Row::from(&part.certain[..]).add_scaled(1.0, &mut sum.certain);
+            sum.add_scaled(1.0, &part);
             sum
         };
         sums.into_iter().reduce(add).unwrap_or_else(|| part((0, &[]), 0))
+    }
+
+    /// The chance that each column is missed, where a fraction of a run is that chance of one more.
+    pub fn misses_by_lot(&self, runs: &[f64], misses: &mut [f64]) {
+        self.expose(&runs.iter().map(|runs| runs.floor()).collect::<Vec<_>>()).misses(1.0, misses);
+        for (test, chance) in runs.iter().map(|runs| runs.fract()).enumerate().filter(|&(_, chance)| chance > 0.0) {
+            for row in [self.rates(test), self.certain(test)] {
+                row.update(misses, |rate, miss| miss * (1.0 - chance * rate));
+            }
+        }
     }
 
     /// Adds some runs of one test to an exposure, or with a negative number takes them out.

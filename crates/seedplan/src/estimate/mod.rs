@@ -16,7 +16,7 @@ pub(crate) use self::doubt::Doubt;
 pub(crate) use self::evidence::{Evidence, Samples};
 use self::model::Estimate;
 pub use self::model::Model;
-use crate::base::error::{Result, invalid};
+use crate::base::error::{Remedy, Result, invalid};
 use crate::evidence::{RunCost, Selection, run_costs};
 use crate::history::History;
 
@@ -31,7 +31,8 @@ pub enum Estimator {
 }
 
 /// What a budget is spent on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Objective {
     /// Finding the most bugs, by the model of them that [`Model::bugs`] gives.
     #[default]
@@ -97,9 +98,9 @@ fn check_dialects(evidence: &Evidence) -> Result<()> {
     if let Some((ours, test)) = dialects.next()
         && let Some((theirs, other)) = dialects.find(|&(dialect, _)| dialect != ours)
     {
-        invalid!(
+        invalid!(Remedy::NewestBuild =>
             "the newest run of `{}` comes from {ours}, and that of `{}` from {theirs}. Their points differ, so the design \
-             would count twice; run the older tests again, or give --newest-build",
+             would count twice; run the older tests again, or count only the newest build",
             &history.tests()[test],
             &history.tests()[other]
         );

@@ -68,7 +68,7 @@ pub struct Model {
     bug_weights: Option<Vec<f64>>,
     costs: Vec<f64>,
     /// By test: those costs with their uncertainty. Empty in a model that is only for solvers.
-    pub(super) run_costs: Vec<RunCost>,
+    pub(crate) run_costs: Vec<RunCost>,
     point_weights: Vec<f64>,
     group_of: Vec<u32>,
     pub(crate) mixtures: Rows<(u32, f64)>,

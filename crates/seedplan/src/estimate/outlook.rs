@@ -1,9 +1,9 @@
-//! What a plan means: what it saves over equal seeds, and which points stay hard.
+//! What a plan means: what equal seeds need to match it, and which points stay hard.
 
-use crate::base::kernel::{Row, decay, hazard, map_pairs, total};
+use crate::base::kernel::{Row, total};
 use crate::base::root::first_crossing;
 pub use crate::base::shortfall::Prospect;
-use crate::base::{Id, PointId, TestId};
+use crate::base::{Id, PointId};
 use crate::estimate::Model;
 
 /// Missing less than this share of the reachable weight counts as missing nothing.
@@ -22,31 +22,42 @@ pub struct EqualSeeds {
     pub cost: f64,
 }
 
-/// The equal seeds for all `tests` that match a plan, or `None` where it covers nothing or they never do.
-pub fn equal_seeds_to_match(model: &Model, plan: &[u64], tests: impl Iterator<Item = TestId>) -> Option<EqualSeeds> {
-    let mut once = vec![0.0; model.tests()];
-    tests.for_each(|test| once[test.index()] = 1.0);
-    let exposure = model.matrix.expose(&once);
+/// The equal seeds that match a plan, each test's within its `min` and `max`. Tests past their ends have no limit.
+/// `None` where the plan covers nothing, or equal seeds never match it.
+pub fn equal_seeds_within(model: &Model, plan: &[u64], min: &[u64], max: &[u64]) -> Option<EqualSeeds> {
+    let limit = |limits: &[u64], test: usize, absent: f64| limits.get(test).map_or(absent, |&limit| limit as f64);
+    let runs_at = |seeds: f64| -> Vec<f64> {
+        (0..model.tests()).map(|test| seeds.max(limit(min, test, 0.0)).min(limit(max, test, f64::INFINITY))).collect()
+    };
     let target = model.missed(plan).max(SATURATED * model.reachable_weight()) * (1.0 + 1e-12);
-    let mut misses = vec![0.0; model.matrix.columns()];
+    let (round, mut misses) = (model.matrix.expose(&vec![1.0; model.tests()]), vec![0.0; model.matrix.columns()]);
     let mut excess = |seeds: f64| {
-        // Less than one seed each means running that share of the tests.
-        let certain = if seeds < 1.0 { hazard(seeds) } else { f64::MAX };
-        map_pairs(&exposure.hazard, &exposure.certain, &mut misses, |hazard, tests| {
-            decay(seeds * hazard + certain * tests)
-        });
+        let runs = runs_at(seeds);
+        if seeds < 1.0 {
+            model.matrix.misses_by_lot(&runs, &mut misses);
+        } else {
+            // Exposure is linear, so only the tests that a limit holds take a pass over their rows.
+            let mut exposure = model.matrix.expose(&[]);
+            exposure.add_scaled(seeds, &round);
+            for (test, runs) in runs.iter().enumerate().filter(|(_, runs)| **runs != seeds) {
+                model.matrix.add_exposure(test, runs - seeds, &mut exposure);
+            }
+            // What rounding leaves of a test that may not run is no certain hit.
+            exposure.certain.iter_mut().for_each(|runs| *runs = runs.round());
+            exposure.misses(1.0, &mut misses);
+        }
         (Row::from(&model.weights[..]).dot(&misses) / target).max(1e-9).ln()
     };
-    let runs = total(&once);
-    let (mut low, mut high) = (0.0, (plan.iter().sum::<u64>() as f64 / runs).max(1.0));
+    let (mut low, mut high) = (0.0, 1.0);
     while excess(high) > 0.0 {
         (low, high) = (high, Some(4.0 * high).filter(|&high| high < MAX_SEEDS)?);
     }
     let seeds = first_crossing(low, high, 1e-5, excess);
-    (seeds > 0.0).then(|| EqualSeeds {
+    let runs = runs_at(seeds);
+    (model.expected(plan) > 0.0).then(|| EqualSeeds {
         seeds,
-        runs: seeds * runs,
-        cost: seeds * Row::from(&once[..]).dot(model.costs()),
+        runs: total(&runs),
+        cost: Row::from(&runs[..]).dot(model.costs()),
     })
 }
 

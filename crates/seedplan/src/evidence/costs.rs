@@ -1,15 +1,10 @@
 //! What a fresh run of each test will cost, and how sure that is.
-//!
-//! A planner seeks out cheap tests, so with plain means it picks those whose few runs happened to be quick, and
-//! overspends. Empirical Bayes undoes that: each test's log mean moves towards the suite's, as far as it is uncertain.
 
 use crate::base::Id;
 use crate::history::{History, Status};
 
 /// A test's own spread of costs is pooled with the suite's, which counts as this many of its runs.
 const SPREAD_PRIOR_RUNS: f64 = 10.0;
-/// A mean moves by at most this many standard errors, so that a test that really is unlike the others stays so.
-const MOST_SHIFT: f64 = 2.0;
 
 /// The cost of one run of a test.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +48,6 @@ pub(crate) fn run_costs(history: &History) -> Vec<RunCost> {
         costs[test].relative_spread = log_variance.min(4.0).exp_m1();
         costs[test].relative_error = costs[test].relative_spread / runs;
     }
-    shrink_means(&mut costs, &measured);
     costs
 }
 
@@ -69,25 +63,4 @@ fn measured_tests(history: &History) -> Vec<Measured> {
         Measured { test, runs, log_squares: logs.iter().map(|log| (log - mean).powi(2)).sum() }
     };
     log_costs.iter().enumerate().filter(|(_, logs)| !logs.is_empty()).map(measured).collect()
-}
-
-/// Moves the means towards each other, and keeps the total that the history cost.
-fn shrink_means(costs: &mut [RunCost], measured: &[Measured]) {
-    let total = |costs: &[RunCost]| measured.iter().map(|test| test.runs * costs[test.test].mean).sum::<f64>();
-    let (spent, tests) = (total(costs), measured.len() as f64);
-    let estimates = || measured.iter().map(|test| costs[test.test]);
-    let centre = estimates().map(|cost| cost.mean.ln()).sum::<f64>() / tests;
-    let observed = estimates().map(|cost| (cost.mean.ln() - centre).powi(2)).sum::<f64>() / (tests - 1.0).max(1.0);
-    let noise = estimates().map(|cost| cost.relative_error.ln_1p()).sum::<f64>() / tests;
-    let between_tests = (observed - noise).max(0.0);
-
-    for test in measured {
-        let cost = &mut costs[test.test];
-        let variance = cost.relative_error.ln_1p();
-        let limit = MOST_SHIFT * variance.sqrt();
-        let shift = (centre - cost.mean.ln()) * variance / (variance + between_tests);
-        cost.mean *= shift.clamp(-limit, limit).exp();
-    }
-    let correction = spent / total(costs);
-    measured.iter().for_each(|test| costs[test.test].mean *= correction);
 }

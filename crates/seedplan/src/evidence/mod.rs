@@ -14,5 +14,5 @@ pub(crate) use self::hits::TestHits;
 pub use self::live::CurrentBuild;
 use self::live::Design;
 pub(crate) use self::live::{LivePoints, Sighting};
-pub use self::selection::{Filter, Selection, names_matching};
+pub use self::selection::{Filter, RunCounts, Selection, names_matching};
 pub use self::summary::{Summary, Tally, TestSummary};

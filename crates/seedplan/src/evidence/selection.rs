@@ -67,6 +67,17 @@ impl Filter {
     }
 }
 
+/// The numbers of one test's runs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RunCounts {
+    /// Those whose coverage counts.
+    pub covering: u64,
+    /// Those that count as covering nothing, because they failed.
+    pub discarded: u64,
+    /// Those that failed, whether or not their coverage counts.
+    pub failed: u64,
+}
+
 /// A [`Filter`] applied to a history.
 #[derive(Clone, Debug)]
 pub struct Selection {
@@ -178,6 +189,25 @@ Remedy::CoveredRuns =>
     /// Whether a run shows what a fresh seed may do: it has coverage that counts, or it failed and has none.
     pub(crate) fn is_sample(&self, run: &Run) -> bool {
         self.coverage_of(run).is_some() || self.discards(run)
+    }
+
+    /// By test: how many of its runs are of each use.
+    pub fn run_counts(&self, history: &History) -> Vec<RunCounts> {
+        let mut counts = vec![RunCounts::default(); history.tests().len()];
+        for run in history.runs() {
+            let counts = &mut counts[run.test.index()];
+            counts.covering += u64::from(self.coverage_of(run).is_some());
+            counts.discarded += u64::from(self.discards(run));
+            counts.failed += u64::from(run.status == Status::Failed);
+        }
+        counts
+    }
+
+    /// The tests of which nothing says what they cover, ascending.
+    pub fn unknown_tests(&self, history: &History) -> Vec<TestId> {
+        let (counts, with_rates) = (self.run_counts(history), history.probabilities().map_or(0, <[_]>::len));
+        let is_unknown = |test: usize| test >= with_rates && counts[test].covering + counts[test].discarded == 0;
+        history.tests().ids().filter(|test| is_unknown(test.index())).collect()
     }
 
     /// A run's coverage, if it has some and it counts. Its hits still hold the points that do not.

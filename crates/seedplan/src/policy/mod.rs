@@ -21,7 +21,7 @@ use self::belief::Belief;
 use self::learning::Learner;
 use self::ledger::Ledger;
 use self::paper::Follower;
-use crate::base::error::{Result, invalid};
+use crate::base::error::{Remedy, Result, invalid};
 use crate::base::{Id, PointId, PointSet, TestId};
 use crate::estimate::{Estimator, Evidence, Model, Objective, estimate, model_of};
 use crate::evidence::Selection;
@@ -165,10 +165,10 @@ impl Pilot {
             invalid!("a checkpoint after every 0 runs makes no sense; give 1 or more");
         }
         if policy.needs_history() && !has_rates {
-            invalid!("the {name} policy needs the coverage of earlier runs; give some, or use --policy learning");
+            invalid!(Remedy::Policy => "the {name} policy needs the coverage of earlier runs; give some, or use a policy that learns");
         }
         if policy.needs_history() && policy != Policy::Greedy && request.runs.is_none() && request.cost.is_none() {
-            invalid!("the {name} policy plans ahead, so it needs a budget; give --runs or --cost");
+            invalid!(Remedy::Budget => "the {name} policy plans ahead, so it needs a budget; give one");
         }
         let pasts = if policy.learns() { past::pasts(history, selection) } else { Vec::new() };
         let evidence = Evidence::new(history, selection, pasts.iter().flat_map(|past| past.runs.iter().copied()));
@@ -253,7 +253,7 @@ impl Pilot {
         self.observe_list(run.test, run.cost, hits.as_deref());
     }
 
-    /// Says that an [observed](Self::observe) run failed, and which defects it names, if any.
+    /// Says that a run failed, and which defects it names, if any. Call [`Self::observe`] for it too.
     pub fn observe_failure(&mut self, test: TestId, defects: Option<&str>) {
         if let Chooser::Learner(learner) = &mut self.chooser {
             learner.add_failure(test, defects);

@@ -19,7 +19,7 @@ pub struct Term {
     pub name: String,
     /// A criterion's share of the weights, or a signal's fitted weight.
     pub weight: f64,
-    /// By test: its score by the criterion, or its signal less the mean.
+    /// By test: its score by the criterion, or its signal less that of a test of average risk.
     pub values: Vec<f64>,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Scorer<'a> {
     }
 
     pub fn score(&self, tests: &[TestId]) -> Result<Scored> {
-        let (terms, missing) = match &self.method {
+        let (mut terms, missing) = match &self.method {
             Method::Weights(weighting) => self.weighted(weighting, tests)?,
             Method::Risk(learner) => (self.signals(learner, tests)?, Vec::new()),
         };
@@ -87,6 +87,7 @@ impl<'a> Scorer<'a> {
         if let Method::Risk(_) = self.method {
             let mean = scores.iter().map(|score| score.exp()).sum::<f64>() / tests.len() as f64;
             scores.iter_mut().for_each(|score| *score = score.exp() / mean);
+            centre_on_average_risk(&mut terms, &scores, mean.ln());
         }
         Ok(Scored { scores, terms, missing })
     }
@@ -133,6 +134,22 @@ impl<'a> Scorer<'a> {
             values.iter_mut().for_each(|value| *value -= mean);
         }
         Ok(terms)
+    }
+}
+
+/// Measures the signals from those of a test of average risk, so that their factors multiply to each test's risk.
+///
+/// A test with the mean signals is `log_mean` below that. The test of average risk lies on the way from it to the
+/// risk-weighted mean, so a signal that all tests share keeps its factor of 1.
+fn centre_on_average_risk(terms: &mut [Term], risks: &[f64], log_mean: f64) {
+    let weighted_mean =
+        |term: &Term| term.values.iter().zip(risks).map(|(value, risk)| value * risk).sum::<f64>() / risks.len() as f64;
+    let towards: Vec<f64> = terms.iter().map(weighted_mean).collect();
+    let whole_way: f64 = terms.iter().zip(&towards).map(|(term, step)| term.weight * step).sum();
+    if whole_way > 1e-12 {
+        for (term, step) in terms.iter_mut().zip(towards) {
+            term.values.iter_mut().for_each(|value| *value -= step * log_mean / whole_way);
+        }
     }
 }
 

@@ -73,7 +73,11 @@ pub(super) fn run(
         stop_rules: StopRules::new(&regression.stops),
         manifest: Manifest::new(&journal.state(), store_unit)?,
         journal: Arc::new(journal),
-        tally: Tally { cost_unit: Some(unit), ..Tally::default() },
+        tally: Tally {
+            cost_unit: Some(unit),
+            has_total: history.probabilities().is_some() || !selection.builds().is_empty(),
+            ..Tally::default()
+        },
         last_commit: began,
         stop: None,
         began,
@@ -415,6 +419,9 @@ impl Dispatcher<'_> {
         let cost = cost_in(self.unit, end, &files).and_then(|cost| cost.converted(self.unit));
         let counts = self.regression.filter.counts(record.status.unwrap_or(status));
         self.manifest.add(&run_path(&self.tests[test], end.seed), &record)?;
+        if record.status.unwrap_or(status) == Status::Failed {
+            self.pilot.observe_failure(test, record.defects.as_deref());
+        }
         files.add_to(&mut self.unstored, record)?;
 
         let (hits, new_points) = if counts { self.take_coverage(test)?.unzip() } else { (None, None) };
@@ -443,6 +450,7 @@ impl Dispatcher<'_> {
         let own = self.unstored.so_far();
         let Some(coverage) = own.runs().last().and_then(|run| run.coverage.as_deref()) else { return Ok(None) };
         let (is_first, lists_misses) = (self.tally.points == 0, coverage.build.is_some());
+        self.tally.has_total |= lists_misses;
         let Changes { added, reweighed } = self.points.update(own, test, coverage, &self.regression.filter)?;
         if !added.is_empty() || !reweighed.is_empty() {
             self.points.count(&mut self.tally);

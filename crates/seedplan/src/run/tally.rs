@@ -21,6 +21,8 @@ pub struct Tally {
     pub cost_unit: Option<CostUnit>,
     /// The points that count: the history's that the design still has, and those that runs have brought.
     pub points: usize,
+    /// Whether those are all the points of the design. If files list only hits, they are just the points hit so far.
+    pub has_total: bool,
     /// Those that are covered.
     pub covered: usize,
     /// The weight of the points that count.

@@ -1,7 +1,7 @@
 //! The section with the paper's two comparisons of algorithms: progress per step, and chance per point.
 
 use anyhow::Result;
-use seedplan::plan::{self, Algorithm, Course};
+use seedplan::plan::{self, Algorithm, Course, Plan};
 use seedplan::{Id, Model};
 
 use super::chart::{Axis, Chart, ends_of};
@@ -18,25 +18,26 @@ const GROUPS: usize = 20;
 /// A point that the plans hit with at least this chance on average tells them apart no more.
 const SURE: f64 = 0.99;
 
-pub fn section(proposal: &Proposal) -> Result<Section> {
-    let Proposal { model, budget, plan, .. } = proposal;
+/// `plan` is the best for coverage on the proposal's budget.
+pub fn section(proposal: &Proposal, plan: &Plan) -> Result<Section> {
+    let Proposal { model, budget, .. } = proposal;
     let courses = watched(|watch| plan::race(model, budget, &plan.runs, watch))?;
     let blocks = match courses.iter().find(|course| course.algorithm == Algorithm::Greedy) {
         None => vec![Block::Remark(
             "The budget is too large to follow step by step; `seedplan plan --compare` gives the outcomes.".into(),
         )],
-        Some(greedy) => comparisons(proposal, &courses, greedy)?,
+        Some(greedy) => comparisons(proposal, plan, &courses, greedy)?,
     };
     Ok(Section::new("algorithms", "Algorithms", "Would another algorithm do better?", blocks))
 }
 
-fn comparisons(proposal: &Proposal, courses: &[Course], greedy: &Course) -> Result<Vec<Block>> {
-    let Proposal { model, budget, plan, .. } = proposal;
+fn comparisons(proposal: &Proposal, plan: &Plan, courses: &[Course], greedy: &Course) -> Result<Vec<Block>> {
+    let Proposal { model, budget, .. } = proposal;
     let equal = plan::runs_by(Algorithm::Uniform, model, budget, &Default::default())?;
     let (same, others): (Vec<_>, Vec<_>) = (courses.iter().filter(|course| course.algorithm != Algorithm::Greedy))
         .partition(|course| course.progress.iter().zip(&greedy.progress).all(|(a, b)| (a - b).abs() <= 1e-9 * b));
     let mut blocks = vec![Block::Lead(format!(
-        "On the proposal's budget, {} expects {}, greedy {}, and equal seeds {}.",
+        "Planning the proposal's budget for coverage alone, {} expects {}, greedy {}, and equal seeds {}.",
         budget.algorithm.name(),
         amount(plan.expected),
         amount(model.expected(&greedy.runs)),

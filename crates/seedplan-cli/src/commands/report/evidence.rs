@@ -1,30 +1,37 @@
 //! The sections on how far the proposal can be trusted: coverage against budget, and the backtest.
 
-use seedplan::backtest::{self, Options};
+use seedplan::backtest::{self, Options, Outcome};
+use seedplan::estimate::Objective;
 use seedplan::plan::Currency;
 
 use super::chart::{Axis, Chart, ends_of};
 use super::page::{Block, Section};
 use super::proposal::Proposal;
-use super::summary::whole;
 use super::table::{Column, Table};
-use crate::commands::backtest::{Evidence, Outcome};
+use crate::commands::backtested::{Backtested, names_of};
 use crate::commands::curve::{BudgetCurve, Step};
-use crate::commands::forecast::Forecast;
-use crate::commands::plan::proof;
 use crate::input::Input;
 use crate::progress::watched;
-use crate::text::{amount, counted, number, percent};
+use crate::text::{amount, counted, number, percent, whole_percent};
 
 /// The most hits of all runs together that are backtested unasked, as that estimates and plans twelve times.
 const BACKTEST_HITS: usize = 10_000_000;
 
-pub fn budget(proposal: &Proposal, forecast: &Forecast, curve: &BudgetCurve) -> Section {
-    let mut blocks = vec![Block::Lead(format!("{} {}", forecast.beside_equal_seeds().join(" "), curve.verdict()))];
+pub fn budget(proposal: &Proposal, curve: &BudgetCurve) -> Section {
+    let answer = &proposal.answer;
+    let mut blocks = vec![Block::Lead(format!(
+        "{} {}",
+        answer.wording.beside_equal_seeds(&answer.planned.forecast).join(" "),
+        curve.verdict()
+    ))];
     blocks.extend(chart(proposal, &curve.curve).map(|chart| Block::Charts(vec![chart])));
-    let proof = proof(&proposal.plan, &proposal.request, proposal.costs);
+    let proof = answer.proof();
     blocks.push(Block::Remark(format!("{proof} The proof takes the estimated hit rates as true.")));
-    if proposal.has_many_tests() {
+    if proposal.options.objective == Objective::Bugs {
+        blocks.push(Block::Remark(
+            "The line is of plans for coverage alone. The proposal is for bugs too, so it may lie below.".into(),
+        ));
+    } else if proposal.has_many_tests() {
         blocks.push(Block::Remark("With so many tests the line is greedy's, so the proposal may lie above it.".into()));
     }
     let (steps, costs) = (|| curve.curve.iter(), proposal.costs);
@@ -75,7 +82,7 @@ fn chart(proposal: &Proposal, steps: &[Step]) -> Option<Chart> {
     let description = format!(
         "The proposal covers {} with {} of today's budget, and today's regression {}. The figures follow as a table.",
         percent(proposed[1] / 100.0),
-        whole(asked / today),
+        whole_percent(asked / today),
         percent(now[1] / 100.0)
     );
     let mut chart = Chart::new("Expected coverage", description, x, y);
@@ -94,9 +101,9 @@ fn chart(proposal: &Proposal, steps: &[Step]) -> Option<Chart> {
 }
 
 /// A backtest, or why there is none.
-pub type Backtested = Result<Evidence, String>;
+pub type Replayed = Result<Backtested, String>;
 
-pub fn replay(input: &Input, proposal: &Proposal) -> Backtested {
+pub fn replay(input: &Input, proposal: &Proposal) -> Replayed {
     let Input { history, selection, .. } = input;
     let hits: usize = history.runs().iter().filter_map(|run| Some(selection.coverage_of(run)?.hits.len())).sum();
     if hits > BACKTEST_HITS {
@@ -105,54 +112,65 @@ pub fn replay(input: &Input, proposal: &Proposal) -> Backtested {
     if history.probabilities().is_some() {
         return Err("A backtest needs runs with their seeds, and the input has only probabilities.".into());
     }
-    let (currency, present) = (proposal.budget.budget_currency(), Some(proposal.present.clone()));
-    let options = Options { currency, present, estimator: proposal.estimator, ..Options::default() };
+    let (currency, present) = (proposal.budget.budget_currency(), Some(proposal.present.to_vec()));
+    let (estimator, objective) = (proposal.options.estimator, proposal.options.objective);
+    let options = Options { currency, present, estimator, objective, ..Options::default() };
     let result = watched(|watch| backtest::backtest(history, selection, &options, watch));
     let result = result.map_err(|error| format!("There is no backtest: {error}."))?;
-    Ok(Evidence::new(&result, currency == Currency::Cost, proposal.costs))
+    Ok(Backtested::new(result.summary(), currency, proposal.costs))
 }
 
-/// What the backtest saved, where it can be trusted and it did save.
-pub fn saving(backtest: &Backtested) -> Option<String> {
-    let ours = backtest.as_ref().ok().filter(|evidence| evidence.enough_history)?.methods.first()?;
-    let [least, most] = [ours.least_compression, ours.most_compression].map(|times| whole(1.0 - 1.0 / times));
-    (ours.least_compression > 1.0).then(|| format!("Backtests saved {least} to {most} over equal seeds."))
-}
-
-/// The backtest in a line, where the rival is today's regression.
-pub fn verdict(backtest: &Backtested) -> String {
-    let Ok(evidence) = backtest else { return "There is no backtest.".into() };
-    match evidence.wins_over_present {
-        Some(wins) if evidence.enough_history => {
-            format!("On held-out runs, planning beat today's mix in {wins} of {} backtests.", evidence.splits)
+/// The backtest in a line, where the rival is today's regression. `is_cut` says that the proposal shrinks that.
+pub fn verdict(backtest: &Replayed, is_cut: bool) -> String {
+    let Ok(backtest) = backtest else { return "There is no backtest.".into() };
+    let summary = &backtest.summary;
+    match (backtest.cut().filter(|_| is_cut), summary.wins_over_present) {
+        (Some(cut), _) => {
+            let failures = cut.failures_kept.map(|kept| format!(" and {} of the failures", whole_percent(kept)));
+            let kept = format!("{} of today's coverage{}", percent(cut.coverage_kept), failures.unwrap_or_default());
+            format!("On held-out runs, a cut made the same way kept {kept}.")
         }
-        _ if evidence.typical_runs >= backtest::ENOUGH_RUNS => evidence.verdict(),
+        (_, Some(wins)) if summary.enough_history => {
+            format!(
+                "On held-out runs, planning covered more than today's mix in {wins} of {} backtests.",
+                summary.splits
+            )
+        }
+        _ if summary.typical_runs >= backtest::ENOUGH_RUNS => backtest.verdict(),
         _ => format!("Not confirmed: a backtest needs {} runs of a typical test.", backtest::ENOUGH_RUNS),
     }
 }
 
-pub fn backtest(backtest: &Backtested) -> Section {
+pub fn backtest(backtest: &Replayed) -> Section {
     let blocks = match backtest {
         Err(why) => vec![Block::Remark(why.clone())],
         Ok(evidence) => match evidence.method() {
             None => vec![Block::Remark(evidence.verdict())],
             Some(method) => {
                 let remark =
-                    format!("{method} Plans from part of the history save less. These ignore limits on tests.");
-                vec![Block::Lead(evidence.verdict()), methods(&evidence.methods), Block::Remark(remark)]
+                    format!("{method} Plans from part of the history gain less. These ignore limits on tests.");
+                let lead = [Some(evidence.verdict()), evidence.failures(), evidence.cut_in_words()];
+                let lead = lead.into_iter().flatten().collect::<Vec<_>>().join(" ");
+                vec![Block::Lead(lead), methods(evidence), Block::Remark(remark)]
             }
         },
     };
     Section::new("backtest", "Backtest", "Would it have worked on this history?", blocks)
 }
 
-fn methods(methods: &[Outcome]) -> Block {
+fn methods(backtest: &Backtested) -> Block {
+    let (methods, has_failures) = (&backtest.summary.methods, backtest.has_failures());
     let times = |heading, value: fn(&Outcome) -> f64| {
         Column::numbers(heading, methods.iter().map(value), |times| format!("{times:.2}×"))
     };
     let most = ends_of(methods.iter().map(|outcome| outcome.compression))[1];
     let columns = [
-        Column::text("Seeds by", methods.iter().map(|outcome| outcome.description)),
+        Column::text("Seeds by", methods.iter().map(|outcome| names_of(outcome.method)[1])),
+        Column::numbers(
+            "Failures found",
+            methods.iter().map(|outcome| has_failures.then_some(outcome.failures_found)),
+            |found| format!("{found:.2}"),
+        ),
         times("Compression", |outcome| outcome.compression).with_bars("bar ours", most),
         times("Worst split", |outcome| outcome.least_compression),
         times("Best split", |outcome| outcome.most_compression),

@@ -13,22 +13,27 @@ mod table;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use seedplan::estimate::Objective;
 use seedplan::history::{History, Status};
-use seedplan::{Cost, curve, read};
+use seedplan::planning::Aim;
+use seedplan::{Cost, Error, curve, read};
 
 use self::page::{Block, Page, Section, Summary};
 use self::points::Points;
 use self::proposal::Proposal;
+use super::aim::{AimArgs, Asked};
 use super::curve::BudgetCurve;
-use super::forecast::Forecast;
-use super::plan::AimArgs;
+use super::planned::PlanAnswer;
 use super::rank::OrderArgs;
 use super::ranking::Standings;
 use super::replay::Replayed;
+use super::shortfall;
+use crate::costs::Costs;
 use crate::flags::{Typed, keys_of};
-use crate::input::{InputArgs, ModelArgs};
+use crate::input::{Input, InputArgs};
 use crate::output::{self, Notes};
+use crate::planner::{ModelArgs, note_proposal, planner};
 use crate::progress::watched;
 use crate::results::{HistoryArgs, WHEN_RANKING};
 use crate::text::counted;
@@ -36,7 +41,7 @@ use crate::text::counted;
 #[derive(clap::Args)]
 #[command(
     mut_arg("estimator", |arg| arg.default_value_if("each", clap::builder::ArgPredicate::IsPresent, "raw")),
-    after_help = "Without a budget or goal, it proposes the cheapest plan that covers as much as today's regression.\n\
+    after_help = "Without a budget or goal, it proposes the cheapest plan that is as good as today's, as `plan --shrink` does.\n\
                   Without --plan or --tests, that is the one in the input. Results without coverage are ranked.\n\n\
                   Examples:\n  seedplan report regression/ -o report.html\n  \
                   seedplan report regression/ --tests testlist.yaml --cost 8h -o report.html\n  \
@@ -114,28 +119,65 @@ impl Args {
         } else if self.order.top.is_some() || !self.order.criteria.catalogue.is_empty() {
             input.notes.add("--top and --catalogue apply to the ranking, and not to the plan; see --ranking".into());
         }
-        let aim = self.aim.read(&self.input, &mut input, false)?;
+        let aim = if self.aim.is_open() { Aim::Shrink } else { Aim::AsRequested };
+        let Asked { question, today_source, already_covered, .. } =
+            self.aim.read(&self.input, &mut input, aim, true, false)?;
         self.protect(self.aim.paths(&self.input, &input))?;
-        let proposal = &Proposal::new(&self.aim, aim, &self.model, &mut input)?;
-        let (input, Proposal { model, budget, .. }) = (&input, proposal);
+        let options = self.model.options(&input.history, self.aim.coverage_flag())?;
+        let planner = planner(&input.history, &input.selection, options, &mut input.notes)?;
+        let model = planner.model();
+        if model.reachable_weight() == 0.0 {
+            bail!("there is no coverage to report on; check the filters, or count failed runs with --include-failed");
+        }
+        let proposed = match watched(|watch| planner.propose(&question, watch)) {
+            Err(Error::Unreachable(why)) => return Err(shortfall::explain(&input, question.request.goal, &why).into()),
+            proposed => proposed?,
+        };
+        note_proposal(&input.history, &proposed, aim == Aim::Shrink, &mut input.notes);
+        let planned = watched(|watch| planner.explain(&proposed, watch))?;
+        let (present, beside_present) =
+            proposed.today.as_deref().zip(planned.present.clone()).context("there is no plan for today")?;
+        let proposal = Proposal {
+            answer: PlanAnswer::new(&input, model, &proposed, planned, already_covered),
+            options: planner.options(),
+            plan: &proposed.plan,
+            budget: &proposed.budget,
+            present_source: today_source,
+            costs: Costs::of(&input),
+            model,
+            present,
+            beside_present,
+        };
+        self.part_for(&input, &proposal)
+    }
+
+    fn part_for(&self, input: &Input, proposal: &Proposal) -> Result<Part> {
+        let Proposal { model, budget, .. } = *proposal;
         let draw = if proposal.has_many_tests() { curve::sketch } else { curve::curve };
-        let curve = BudgetCurve::new(input, model, budget, &watched(|watch| draw(model, budget, watch))?);
-        let forecast = Forecast::new(input, model, &proposal.plan.runs, budget)?;
+        let steps = watched(|watch| draw(model, budget, watch))?;
+        let for_coverage = match proposal.options.objective {
+            Objective::Bugs => &steps.at_the_budget().plan,
+            Objective::Coverage => proposal.plan,
+        };
+        let curve = BudgetCurve::new(input, model, budget, &steps);
         let (points, backtest) = (Points::new(input, proposal), evidence::replay(input, proposal));
         let mut sections = vec![
-            evidence::budget(proposal, &forecast, &curve),
+            evidence::budget(proposal, &curve),
             evidence::backtest(&backtest),
             seeds::section(input, proposal, &curve)?,
             points.section(),
-            algorithms::section(proposal)?,
+            algorithms::section(proposal, for_coverage)?,
         ];
         let history = &input.history;
         let read = match history.probabilities() {
             Some(_) => "The input is a table of probabilities, which are taken as exact.".into(),
             None => size_of_input(history.runs().len(), "run", history.tests().len(), history.cycles().len()),
         };
-        let mut facts =
-            vec![read, "Runs are taken to be independent. Coverage is not the same as finding bugs.".into()];
+        let caveat = match proposal.options.objective {
+            Objective::Bugs => "Bugs are forecast by a model, which no history can confirm for bugs not yet found.",
+            Objective::Coverage => "This plan is for coverage, which is not the same as finding bugs.",
+        };
+        let mut facts = vec![read, format!("Runs are taken to be independent. {caveat}")];
         facts.extend(proposal.costs.remark().into_iter().chain(noted(&input.notes)));
         // The budget is the plan's, so it does not limit the ranking.
         match has_failures_to_learn_from(history).then(|| self.ranking(None)) {
@@ -151,7 +193,7 @@ impl Args {
                 facts.extend(more);
             }
         }
-        Ok(Part { summary: summary::of_plan(input, proposal, &forecast, &points, &backtest), sections, facts })
+        Ok(Part { summary: summary::of_plan(input, proposal, &points, &backtest), sections, facts })
     }
 
     fn ranking(&self, cost: Option<Cost>) -> Result<Part> {

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 use seedplan::hierarchy::Hierarchy;
 use seedplan::leads::Leads;
 use seedplan::outlook::{self, Prospect};
+use seedplan::planning::RISK;
 use seedplan::sparse::Rows;
 use seedplan::{Id, PointId};
 
 use super::page::{Block, Section};
 use super::proposal::Proposal;
 use super::table::{Column, Table};
-use crate::commands::present::RISK;
 use crate::input::Input;
 use crate::text::{counted, number, percent, signed};
 

@@ -5,12 +5,11 @@ use seedplan::rank::{CURVE_STEPS, SIGNALS};
 
 use super::chart::{Axis, Chart, ends_of};
 use super::page::{Block, Card, Section, Summary};
-use super::summary::whole;
 use super::table::{Column, Table};
 use crate::commands::ranking::{Standing, Standings};
 use crate::commands::replay::{Outcome, Replayed};
 use crate::output;
-use crate::text::{counted, number, percent, signed};
+use crate::text::{counted, number, percent, signed, whole_percent};
 
 const PAGE: usize = 25;
 /// Classes of `report.css`, by order of the replay.
@@ -132,8 +131,9 @@ pub fn summary(standings: &Standings, replayed: &Replayed) -> Summary {
     let (selected, left_out, spent) = (standings.tests.len(), standings.remainder.len(), replayed.spent());
     let price = |tests: &[Standing]| tests.iter().fold(0.0, |sum, test| sum + test.cost.unwrap_or(1.0));
     let (kept, cut) = (price(&standings.tests), price(&standings.remainder));
-    let (all, saving) = (counted(selected + left_out, "test"), whole(if cut > 0.0 { cut / (kept + cut) } else { 0.0 }));
-    let in_half = |outcome: &Outcome| whole(outcome.failures_found[CURVE_STEPS / 2]);
+    let (all, saving) =
+        (counted(selected + left_out, "test"), whole_percent(if cut > 0.0 { cut / (kept + cut) } else { 0.0 }));
+    let in_half = |outcome: &Outcome| whole_percent(outcome.failures_found[CURVE_STEPS / 2]);
     let judged = match &replayed.methods[..] {
         [ours, _, random, ..] if replayed.enough_history => Some((ours, random)),
         _ => None,
@@ -163,7 +163,7 @@ pub fn summary(standings: &Standings, replayed: &Replayed) -> Summary {
         }
         Some(share) => {
             let detail = format!("Those expected among the {} left out.", counted(left_out, "test"));
-            card("Lost", whole(1.0 - share), "of failures", detail)
+            card("Lost", whole_percent(1.0 - share), "of failures", detail)
         }
         None => card("Lost", number(left_out as f64, 0), "left out", "Weights say nothing of their failures.".into()),
     };

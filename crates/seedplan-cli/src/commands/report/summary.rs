@@ -1,123 +1,184 @@
 //! The first screen: what is proposed, what is saved, what is lost, and how sure that is.
 
+use seedplan::backtest::Verdict;
+use seedplan::estimate::Objective;
 use seedplan::plan::Currency;
+use seedplan::planning::{Aim, Forecast};
 
-use super::evidence::{self, Backtested};
+use super::evidence::{self, Replayed};
 use super::page::{Card, Summary};
 use super::points::{Points, Standing};
 use super::proposal::Proposal;
-use crate::commands::forecast::Forecast;
+use crate::commands::forecast::share;
 use crate::input::Input;
-use crate::text::{amount, counted, number, percent};
+use crate::text::{amount, counted, number, printable, whole_percent};
 
 /// A change of the price by less than this share is not worth a headline.
 const SAME_PRICE: f64 = 0.005;
 /// Nor is a change of the coverage by less than this share of all points.
 const SAME_COVERAGE: f64 = 0.0005;
+/// How many failing tests the first screen names.
+const NAMED_TESTS: usize = 3;
 
-pub fn of_plan(
-    input: &Input,
-    proposal: &Proposal,
-    forecast: &Forecast,
-    points: &Points,
-    backtest: &Backtested,
-) -> Summary {
-    let Proposal { model, plan, present, costs, .. } = proposal;
-    let (present_runs, present_cost, covered) =
-        (present.iter().sum::<u64>(), model.cost_of(present), model.expected(present));
-    let (what, before, after) = match proposal.request.currency {
-        Currency::Cost => ("compute", present_cost, plan.cost),
-        Currency::Runs => ("runs", present_runs as f64, plan.total_runs() as f64),
+struct FirstScreen<'a> {
+    proposal: &'a Proposal<'a>,
+    forecast: &'a Forecast,
+    backtest: &'a Replayed,
+    /// What coverage counts.
+    unit: &'static str,
+    /// Whether the proposal is the cheapest plan that is as good as today's.
+    is_shrunk: bool,
+    /// The share by which its price is above today's, unless today costs nothing.
+    price_change: Option<f64>,
+    /// What it covers more than today.
+    coverage_change: f64,
+}
+
+pub fn of_plan(input: &Input, proposal: &Proposal, points: &Points, backtest: &Replayed) -> Summary {
+    let Proposal { plan, beside_present, answer, .. } = proposal;
+    let price_ratio = match answer.wording.currency {
+        Currency::Cost => plan.cost / beside_present.cost,
+        Currency::Runs => plan.total_runs() as f64 / beside_present.runs as f64,
     };
-    let saving = Some(1.0 - after / before).filter(|saving| saving.is_finite());
-    let unit = if input.selection.is_weighted() { "weighted points" } else { "points" };
-    let change = plan.expected - covered;
-    let outcome = match change / forecast.total_weight {
-        share if share < -SAME_COVERAGE => format!("cover {} fewer {unit}", rough(-change)),
-        share if share > SAME_COVERAGE => format!("cover {} more {unit}", rough(change)),
-        _ => "cover as much".into(),
+    let screen = FirstScreen {
+        forecast: &answer.planned.forecast,
+        unit: if input.selection.is_weighted() { "weighted points" } else { "points" },
+        is_shrunk: answer.proposal.aim == Aim::Shrink,
+        price_change: Some(price_ratio - 1.0).filter(|change| change.is_finite()),
+        coverage_change: plan.expected - proposal.beside_present.expected_covered,
+        proposal,
+        backtest,
     };
-    let headline = match saving {
-        _ if plan.runs == *present => "Keep the regression as it is".into(),
-        Some(saving) if saving > SAME_PRICE => {
-            format!("Cut {} of the {what}, and {outcome}", whole(saving))
-        }
-        Some(saving) if saving < -SAME_PRICE => {
-            format!("Add {} to the {what}, and {outcome}", whole(-saving))
-        }
-        Some(_) => format!("Move seeds between tests, and {outcome} for the same {what}"),
-        None => format!("Start with {}, and {outcome}", counted(plan.total_runs(), "run")),
-    };
-    let [planned, today] = [plan.expected, covered].map(|covered| forecast.share(covered));
-    let today =
-        if today == planned { "as is today's regression".into() } else { format!("and today's regression {today}") };
-    let mut lede = format!(
-        "On fresh seeds, the proposal is expected to cover {planned} of {} {unit}, {today}. Today is {}.",
-        amount(forecast.total_weight),
-        proposal.present_source
-    );
-    if proposal.already_covered > 0 {
-        lede += &format!(" The {} that recent runs covered do not count.", counted(proposal.already_covered, "point"));
+    let cards = vec![screen.proposed(), screen.price(), screen.lost(points), screen.sureness()];
+    Summary { headline: screen.headline(), lede: screen.lede(), cards }
+}
+
+impl FirstScreen<'_> {
+    fn headline(&self) -> String {
+        let Proposal { plan, present, beside_present, answer, .. } = self.proposal;
+        let (what, unit, change) = (answer.wording.resource(), self.unit, self.coverage_change);
+        let outcome = match change / self.forecast.total_weight {
+            _ if self.is_shrunk && self.proposal.options.objective == Objective::Bugs => {
+                "expect as many bugs and as much coverage".into()
+            }
+            share if share < -SAME_COVERAGE => format!("cover {} fewer {unit}", rough(-change)),
+            share if share > SAME_COVERAGE => format!("cover {} more {unit}", rough(change)),
+            _ => "cover as much".into(),
+        };
+        let advice = match self.price_change {
+            _ if plan.runs == **present => return "Keep the regression as it is".into(),
+            Some(change) if change < -SAME_PRICE && (beside_present.saved.is_some() || !self.is_shrunk) => {
+                format!("Cut {} of the {what}, and {outcome}", whole_percent(-change))
+            }
+            Some(change) if change > SAME_PRICE => {
+                format!("Add {} to the {what}, and {outcome}", whole_percent(change))
+            }
+            Some(_) => format!("Move seeds between tests, and {outcome} for the same {what}"),
+            None => format!("Start with {}, and {outcome}", counted(plan.total_runs(), "run")),
+        };
+        if self.backtest_disagrees() { advice + "; but the backtest disagrees" } else { advice }
     }
 
-    let tests = |plan: &[u64]| plan.iter().filter(|&&runs| runs > 0).count();
-    let proposed = Card {
-        question: "Proposed",
-        figure: number(plan.total_runs() as f64, 0),
-        unit: if plan.total_runs() == 1 { "run" } else { "runs" }.into(),
-        details: vec![
-            format!("Of {}.", counted(tests(&plan.runs), "test")),
-            format!("Today: {} of {}.", counted(present_runs, "run"), counted(tests(present), "test")),
-        ],
-        section: "seeds",
-    };
-    let saved = Card {
-        question: if after > before { "Added" } else { "Saved" },
-        figure: saving.map_or_else(|| costs.text(after), |saving| whole(saving.abs())),
-        unit: format!("of {what}"),
-        details: [costs.in_place_of(plan.cost, present_cost)]
-            .into_iter()
-            .chain(evidence::saving(backtest).filter(|_| 0.0 < after && after < before))
-            .collect(),
-        section: "budget",
-    };
-    let at_risk = points.count(Standing::AtRisk);
-    let mut lost = Card {
-        question: "Lost",
-        figure: number(at_risk as f64, 0),
-        unit: if at_risk == 1 { "point at risk" } else { "points at risk" }.into(),
-        details: vec![format!(
-            "Lower chances cost about {} {unit}, and higher ones add {}.",
-            rough(points.lost),
-            rough(points.lost + change)
-        )],
-        section: "points",
-    };
-    lost.details.retain(|_| points.lost > 0.0 || change > 0.0);
-    let dropped = proposal.dropped_tests();
-    lost.details.extend((dropped > 0).then(|| format!("{} would no longer run.", counted(dropped, "test"))));
-    Summary { headline, lede, cards: vec![proposed, saved, lost, sureness(forecast, unit, backtest)] }
-}
+    fn backtest_disagrees(&self) -> bool {
+        self.backtest.as_ref().is_ok_and(|backtest| match backtest.cut().filter(|_| self.is_shrunk) {
+            Some(cut) => !cut.holds,
+            None => matches!(backtest.summary.verdict, Verdict::Worse | Verdict::FewerFailures),
+        })
+    }
 
-fn sureness(forecast: &Forecast, unit: &str, backtest: &Backtested) -> Card {
-    let (figure, unit, range) = match forecast.interval {
-        Some([low, high]) => (
-            format!("±{}", rough((high - low) / 2.0)),
-            unit.into(),
-            format!("Nine times in ten, it covers {} to {}.", amount(low), amount(high)),
-        ),
-        None => ("Assumed".into(), String::new(), "The hit rates are taken as true, so there is no interval.".into()),
-    };
-    let details = vec![range, evidence::verdict(backtest)];
-    Card { question: "How sure", figure, unit, details, section: "backtest" }
-}
+    fn lede(&self) -> String {
+        let Proposal { plan, beside_present, present_source, answer, .. } = self.proposal;
+        let [planned, today] =
+            [plan.expected, beside_present.expected_covered].map(|covered| share(self.forecast, covered));
+        let today = if today == planned {
+            "as is today's regression".into()
+        } else {
+            format!("and today's regression {today}")
+        };
+        let mut lede = format!(
+            "On fresh seeds, the proposal is expected to cover {planned} of {} {}, {today}. Today is {present_source}.",
+            amount(self.forecast.total_weight),
+            self.unit
+        );
+        if answer.already_covered > 0 {
+            lede +=
+                &format!(" The {} that recent runs covered do not count.", counted(answer.already_covered, "point"));
+        }
+        if self.proposal.options.objective == Objective::Coverage {
+            lede += " This plan is for coverage alone, and may find fewer bugs.";
+        }
+        lede.extend(answer.guarantee().map(|guarantee| format!(" {guarantee}")));
+        lede
+    }
 
-/// A share as a whole percentage, unless that would read as none or all.
-pub fn whole(share: f64) -> String {
-    if share < 0.0095 || (0.995..1.0).contains(&share) {
-        percent(share)
-    } else {
-        format!("{}%", number(100.0 * share, 0))
+    fn proposed(&self) -> Card {
+        let Proposal { plan, present, beside_present, .. } = self.proposal;
+        let tests = |plan: &[u64]| counted(plan.iter().filter(|&&runs| runs > 0).count(), "test");
+        Card {
+            question: "Proposed",
+            figure: number(plan.total_runs() as f64, 0),
+            unit: if plan.total_runs() == 1 { "run" } else { "runs" }.into(),
+            details: vec![
+                format!("Of {}.", tests(&plan.runs)),
+                format!("Today: {} of {}.", counted(beside_present.runs, "run"), tests(present)),
+            ],
+            section: "seeds",
+        }
+    }
+
+    /// Only a plan that is as good as today's saves anything. Another merely spends more or less.
+    fn price(&self) -> Card {
+        let Proposal { plan, beside_present, costs, answer, .. } = self.proposal;
+        let question = match self.price_change {
+            _ if beside_present.saved.is_some() => "Saved",
+            Some(change) if change <= 0.0 => "Cut",
+            _ => "Added",
+        };
+        let costs_in_words =
+            [Some(costs.in_place_of(plan.cost, beside_present.cost)), answer.wording.cost_range(self.forecast)];
+        Card {
+            question,
+            figure: self.price_change.map_or_else(|| costs.text(plan.cost), |change| whole_percent(change.abs())),
+            unit: format!("of today's {}", answer.wording.resource()),
+            details: costs_in_words.into_iter().flatten().collect(),
+            section: "budget",
+        }
+    }
+
+    fn lost(&self, points: &Points) -> Card {
+        let (at_risk, mut details) = (points.count(Standing::AtRisk), Vec::new());
+        if points.lost >= 0.005 {
+            let (lost, gained) = (rough(points.lost), rough(points.lost + self.coverage_change));
+            details.push(format!(
+                "About {lost} {} that today's regression hits would be missed, and {gained} others gained.",
+                self.unit
+            ));
+        }
+        if let dropped @ 1.. = self.proposal.dropped_tests() {
+            details.push(format!("{} would no longer run.", counted(dropped, "test")));
+        }
+        if let failing @ [_, ..] = &self.proposal.beside_present.failing_tests_cut[..] {
+            let mut names: Vec<_> = failing.iter().take(NAMED_TESTS).map(|test| printable(&test.test)).collect();
+            names.extend((failing.len() > NAMED_TESTS).then(|| format!("and {} more", failing.len() - NAMED_TESTS)));
+            details.push(format!("Tests that have failed would lose seeds: {}.", names.join(", ")));
+        }
+        let unit = if at_risk == 1 { "point at risk" } else { "points at risk" }.into();
+        Card { question: "Lost", figure: number(at_risk as f64, 0), unit, details, section: "points" }
+    }
+
+    fn sureness(&self) -> Card {
+        let (figure, unit, range) = match self.forecast.interval {
+            Some([low, high]) => (
+                format!("±{}", rough((high - low) / 2.0)),
+                self.unit.into(),
+                format!("Nine times in ten, it covers {} to {}.", amount(low), amount(high)),
+            ),
+            None => {
+                ("Assumed".into(), String::new(), "The hit rates are taken as true, so there is no interval.".into())
+            }
+        };
+        let details = vec![range, evidence::verdict(self.backtest, self.is_shrunk)];
+        Card { question: "How sure", figure, unit, details, section: "backtest" }
     }
 }
 

@@ -53,7 +53,7 @@ impl<'a> Account<'a> {
             stopped: stop.name(),
             covered: tally.covered,
             points: tally.points,
-            coverage: tally.coverage(),
+            coverage: tally.has_total.then(|| tally.coverage()),
             goal_reached: goal.map(|goal| tally.coverage() >= goal),
             runs: tally.runs,
             passed: tally.passed,
@@ -80,8 +80,8 @@ pub struct Regressed<'a> {
     stopped: &'static str,
     covered: usize,
     points: usize,
-    /// The covered share of all weight.
-    coverage: f64,
+    /// The covered share of all weight. `None` where the files list only hits.
+    coverage: Option<f64>,
     goal_reached: Option<bool>,
     runs: u64,
     passed: u64,
@@ -193,9 +193,18 @@ impl Regressed<'_> {
     }
 
     fn headline(&self) -> String {
-        let (covered, points) = (number(self.covered as f64, 0), counted(self.points, "point"));
-        let (spent, share) = (self.costs.spending(self.runs, self.cost), percent(self.coverage));
-        let share = if self.is_weighted { share + " of their weight" } else { share };
+        let spent = self.costs.spending(self.runs, self.cost);
+        let covered = match self.coverage {
+            Some(share) => {
+                let (covered, points) = (number(self.covered as f64, 0), counted(self.points, "point"));
+                format!(
+                    "{covered} of {points} ({}{})",
+                    percent(share),
+                    if self.is_weighted { " of their weight" } else { "" }
+                )
+            }
+            None => counted(self.covered, "point"),
+        };
         let cancelled = self.cancelled().count() as u64;
         let others = [
             (self.failed, "failed"),
@@ -207,7 +216,7 @@ impl Regressed<'_> {
             others.iter().filter(|(runs, _)| *runs > 0).map(|(runs, how)| format!(", {runs} {how}")).collect();
         let goal = if self.goal_reached == Some(false) { " The --coverage goal was not reached." } else { "" };
         format!(
-            "Covered {covered} of {points} ({share}) in {spent}: {} passed{others}.\n{}.{goal}\n\
+            "Covered {covered} in {spent}: {} passed{others}.\n{}.{goal}\n\
              The runs are in {}, and in {} as cycle {}.",
             self.passed,
             reason(self.stop),

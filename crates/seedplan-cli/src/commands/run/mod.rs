@@ -9,7 +9,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use seedplan::estimate::Objective;
 use seedplan::plan::Request;
+use seedplan::planning::Ranges;
 use seedplan::policy::Policy;
 use seedplan::run::{self, Farm, Regression, Stops};
 use seedplan::script::Template;
@@ -18,9 +20,10 @@ use seedplan::{Cost, CostUnit};
 
 use self::answer::Account;
 use self::view::View;
-use crate::input::{Input, InputArgs, ModelArgs};
+use crate::input::{Input, InputArgs};
 use crate::limits::LimitArgs;
 use crate::output::{self, OutputArgs};
+use crate::planner::ModelArgs;
 use crate::progress::{cancel_on_interrupt, cancel_on_termination};
 use crate::values::{choice, percentage};
 
@@ -82,10 +85,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE", help_heading = "Running")]
     junit: Option<PathBuf>,
 
-    /// How the next test is chosen
-    #[arg(long, default_value = Policy::default().name(), help_heading = "Policy")]
+    /// How the next test is chosen [default: bugs, or learning where the aim is coverage]
+    #[arg(long, help_heading = "Policy")]
     #[arg(value_parser = choice(&Policy::all().iter().map(|&policy| (policy.name(), policy)).collect::<Vec<_>>()))]
-    policy: Policy,
+    policy: Option<Policy>,
     /// Look at coverage only after every N runs
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Policy")]
     checkpoint: Option<u64>,
@@ -167,7 +170,7 @@ impl Args {
             Executor::Local => (Farm::Local, std::thread::available_parallelism().map_or(1, usize::from)),
         };
         let earlier = self.earlier.iter().map(|path| input.read_plan(path)).collect::<Result<_>>()?;
-        let (min, max) = self.limits.for_feedback(input, &tables)?;
+        let Ranges { min, max, .. } = self.limits.for_feedback(input, &tables)?;
         if input.history.tests().is_empty() {
             bail!("there is no history to take the tests from; list them in a file, and give --tests FILE");
         }
@@ -176,6 +179,14 @@ impl Args {
         }
         let unit = input.history.cost_unit().unwrap_or(CostUnit::Seconds(1.0));
         let cost = self.cost.map(|cost| cost.as_limit(Some(unit))).transpose()?;
+        let other_policy = self.policy.filter(|&policy| policy != Policy::Bugs).map(|_| "that --policy");
+        let options = self.model.options(&input.history, self.coverage.map(|_| "--coverage").or(other_policy))?;
+        let policy = match (self.policy, options.objective) {
+            (Some(Policy::Bugs), Objective::Coverage) => bail!("--policy bugs is not for coverage alone; leave it out"),
+            (Some(policy), _) => policy,
+            (None, Objective::Bugs) => Policy::Bugs,
+            (None, Objective::Coverage) => Policy::Learning,
+        };
         Ok(Regression {
             out: self.out.clone().unwrap_or_else(|| ["seedplan-out", &time].iter().collect()),
             resume: self.resume,
@@ -192,9 +203,9 @@ impl Args {
                 plateau: self.plateau,
                 give_up: Some(self.give_up).filter(|&runs| runs > 0),
             },
-            policy: self.policy,
+            policy,
             checkpoint: self.checkpoint,
-            estimator: self.model.estimator,
+            estimator: options.estimator,
             filter: input.filter.clone(),
             at_least: self.input.at_least,
             command,

@@ -80,7 +80,8 @@ impl<'a> View<'a> {
         let runs = request.runs.map_or(counted(tally.runs, "run"), |most| format!("{}/{most} runs", tally.runs));
         let cost = |cost| text::cost(cost, tally.cost_unit);
         let cost = request.cost.map_or(String::new(), |most| format!(", cost {}/{}", cost(tally.cost), cost(most)));
-        format!("{runs}{cost}, {} covered, {} failed", percent(tally.coverage()), tally.failed)
+        let covered = if tally.has_total { percent(tally.coverage()) } else { counted(tally.covered, "point") };
+        format!("{runs}{cost}, {covered} covered, {} failed", tally.failed)
     }
 
     /// The share of whichever limit is nearest.

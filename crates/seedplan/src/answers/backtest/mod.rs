@@ -1,22 +1,24 @@
 //! Would planning have worked on this history? Plans from some runs of each test, and judges on the others.
 
 mod replay;
+mod split;
+mod summary;
 
 use rayon::prelude::*;
+use serde::Serialize;
 
 use self::replay::Replay;
+use self::split::{Findings, Judged, Split};
+pub use self::summary::{Cut, Outcome, Summary, Verdict};
+use super::planning::FailingTest;
 use crate::base::Id;
-use crate::base::error::{Result, invalid};
-use crate::base::kernel::Row;
-use crate::base::root::first_crossing;
-use crate::base::sparse::Rows;
+use crate::base::error::{Remedy, Result, invalid};
 use crate::base::watch::Watch;
-use crate::estimate::model::{as_reals, price_of};
-use crate::estimate::{Estimator, Evidence, Objective, model_of};
-use crate::evidence::Selection;
+use crate::estimate::model::price_of;
+use crate::estimate::{Estimator, Evidence, Objective};
+use crate::evidence::{RunCost, Selection, run_costs};
 use crate::history::{History, Run};
-use crate::solve::cover;
-use crate::solve::plan::{self, Algorithm, Currency, Request};
+use crate::solve::plan::Currency;
 
 /// With fewer runs of a typical test, the verdict is mostly luck.
 pub const ENOUGH_RUNS: usize = 6;
@@ -38,14 +40,17 @@ pub struct Options {
     pub present: Option<Vec<u64>>,
     /// The estimator under test.
     pub estimator: Estimator,
+    /// What seedplan's plans are for.
+    pub objective: Objective,
     /// Decides which runs are held out.
     pub seed: u64,
 }
 
 /// A way to choose seeds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Method {
-    /// The default algorithm on the chosen estimator.
+    /// The default algorithm, for the chosen objective and estimator.
     Seedplan,
     /// The paper's greedy algorithm on raw hit rates.
     Greedy,
@@ -64,6 +69,8 @@ pub struct Score {
     pub method: Method,
     /// The weight that it covered with the held-out runs.
     pub covered: Vec<f64>,
+    /// The distinct failures of those runs that it found.
+    pub failures_found: Vec<f64>,
     /// What equal seeds needed to cover as much, over the budget.
     pub compression: Vec<f64>,
 }
@@ -85,6 +92,10 @@ pub struct Backtest {
     pub forecasts: Vec<f64>,
     /// Seedplan first. Empty where the history is too short to split.
     pub scores: Vec<Score>,
+    /// The tests that have failed, and got fewer seeds from seedplan than from the present plan, or else equal seeds.
+    pub failing_tests_cut: Vec<FailingTest>,
+    /// By split: the present plan, and the cheapest that seemed as good.
+    cuts: Vec<[Judged; 2]>,
 }
 
 /// Splits a history several ways, and judges every method in each.
@@ -105,11 +116,12 @@ pub fn backtest(history: &History, selection: &Selection, options: &Options, wat
         return Ok(result);
     }
     if options.plan_from.is_some_and(|runs| runs >= typical_runs) {
-        invalid!("a typical test has {typical_runs} runs, which leaves none to judge on; plan from fewer");
+        invalid!(Remedy::PlanFrom => "a typical test has {typical_runs} runs, which leaves none to judge on; plan from fewer");
     }
     runs_of.iter_mut().filter(|runs| runs.len() < 2).for_each(Vec::clear);
 
-    let prices = if options.currency == Currency::Cost { history.costs() } else { vec![1.0; runs_of.len()] };
+    let price = |cost: RunCost| if options.currency == Currency::Cost { cost.mean } else { 1.0 };
+    let prices: Vec<f64> = run_costs(history).into_iter().map(price).collect();
     let judged = |runs: &Vec<&Run>| (runs.len() - shown(runs.len())).min(typical_runs - result.planned_from) as f64;
     let held_out: f64 = runs_of.iter().zip(&prices).map(|(runs, price)| judged(runs) * price).sum();
     let asked = options.budget.or(options.present.as_ref().map(|plan| price_of(plan, &prices)));
@@ -133,101 +145,35 @@ pub fn backtest(history: &History, selection: &Selection, options: &Options, wat
             future.extend(runs.split_off(shown));
             past.extend(runs);
         }
-        let replay = Replay::new(&Evidence::new(history, selection, future));
-        let split =
-            Split { past: Evidence::new(history, selection, past), replay, prices: &prices, budget: result.budget };
-        split.judge(options).inspect(|_| watch.advance(1))
+        let (shown, held_out) = (Evidence::new(history, selection, past), Evidence::new(history, selection, future));
+        let split = Split { shown, held_out: Replay::new(&held_out), prices: &prices, budget: result.budget };
+        split.judge(options, &watch.quiet()).inspect(|_| watch.advance(1))
     };
-    for (forecast, scores) in (0..SPLITS).into_par_iter().map(judge_split).collect::<Result<Vec<_>>>()? {
-        result.forecasts.push(forecast);
-        for (place, score) in scores.into_iter().enumerate() {
-            match result.scores.get_mut(place) {
-                Some(all) => {
-                    all.covered.extend(score.covered);
-                    all.compression.extend(score.compression);
-                }
-                None => result.scores.push(score),
-            }
-        }
-    }
+    let findings: Vec<Findings> = (0..SPLITS).into_par_iter().map(judge_split).collect::<Result<_>>()?;
+    result.take_in(findings, history, selection);
     Ok(result)
 }
 
-struct Split<'a> {
-    past: Evidence<'a>,
-    replay: Replay<'a>,
-    prices: &'a [f64],
-    budget: f64,
-}
+impl Backtest {
+    /// There is at least one split, and all have the same methods.
+    fn take_in(&mut self, splits: Vec<Findings>, history: &History, selection: &Selection) {
+        let methods = splits[0].methods.len();
+        let of_method = |place: usize| splits.iter().map(move |split| &split.methods[place]);
+        let score = |place: usize| Score {
+            method: splits[0].methods[place].0,
+            covered: of_method(place).map(|(_, judged, _)| judged.covered).collect(),
+            failures_found: of_method(place).map(|(_, judged, _)| judged.failures_found).collect(),
+            compression: of_method(place).map(|&(_, _, compression)| compression).collect(),
+        };
+        self.scores = (0..methods).map(score).collect();
+        self.forecasts = splits.iter().map(|split| split.forecast).collect();
 
-impl Split<'_> {
-    /// Seedplan's forecast, and every method's score.
-    fn judge(&self, options: &Options) -> Result<(f64, Vec<Score>)> {
-        let request = Request { max: self.replay.limits(), ..Request::default() };
-        let request = request.with_budget(options.currency, self.budget);
-        let (model, quiet) = (model_of(&self.past, options.estimator, Objective::Coverage)?, Watch::default());
-        let ours = plan::runs_by(Algorithm::Convex, &model, &request, &quiet)?;
-        let greedy = plan::runs_by(
-            Algorithm::Greedy,
-            &model_of(&self.past, Estimator::Raw, Objective::Coverage)?,
-            &request,
-            &quiet,
-        )?;
-        let ones = vec![1.0; self.prices.len()];
-        let plans = [
-            Some((Method::Seedplan, as_reals(&ours))),
-            Some((Method::Greedy, as_reals(&greedy))),
-            Some((Method::Ranking, self.scaled(&self.ranked_runs()?, self.budget))),
-            options.present.as_ref().map(|plan| (Method::Present, self.scaled(&as_reals(plan), self.budget))),
-            Some((Method::Equal, self.scaled(&ones, self.budget))),
-        ];
-        let everything = price_of(&request.max, self.prices);
-        let score = |(method, plan): (Method, Vec<f64>)| {
-            let covered = self.replay.covered(&plan);
-            let lacking = |budget| covered * (1.0 - 1e-12) - self.replay.covered(&self.scaled(&ones, budget));
-            let needed = first_crossing(0.0, everything, 1e-4, lacking);
-            Score { method, covered: vec![covered], compression: vec![needed / self.budget] }
+        let mean_runs = |place: usize| -> Vec<f64> {
+            let runs_of = |test: usize| of_method(place).map(|(_, judged, _)| judged.runs[test]).sum::<f64>();
+            (0..history.tests().len()).map(|test| (10.0 * runs_of(test) / splits.len() as f64).round() / 10.0).collect()
         };
-        Ok((model.expected(&ours), plans.into_iter().flatten().map(score).collect()))
-    }
-
-    /// Runs in proportion to `shares` that spend a budget, as far as the held-out runs go.
-    fn scaled(&self, shares: &[f64], budget: f64) -> Vec<f64> {
-        let limits = as_reals(&self.replay.limits());
-        let at = |scale: f64| {
-            shares.iter().zip(&limits).map(|(share, limit)| (scale * share).min(*limit)).collect::<Vec<_>>()
-        };
-        let most = limits.iter().fold(0.0, |most: f64, &limit| most.max(limit));
-        at(first_crossing(0.0, most, 1e-9, |scale| budget - Row::from(self.prices).dot(&at(scale))))
-    }
-
-    /// By test: how many of its past runs a greedy ranking needs to keep all coverage.
-    fn ranked_runs(&self) -> Result<Vec<f64>> {
-        let runs = || {
-            self.past
-                .tests
-                .iter()
-                .enumerate()
-                .flat_map(|(test, samples)| samples.runs.iter().map(move |run| (test, run)))
-        };
-        let sets: Rows<u32> = runs().map(|(_, run)| run.hits.iter().map(|point| point.index() as u32)).collect();
-        let (tests, costs): (Vec<_>, Vec<_>) = runs().map(|(test, _)| (test, 1.0)).unzip();
-        let instance = cover::Instance {
-            sets: &sets,
-            costs: &costs,
-            weights: self.past.selection.weights(),
-            pinned: &[],
-            times: 1,
-        };
-        let ranking = cover::solve(
-            instance,
-            cover::Goal::Cheapest { part: 1.0 },
-            cover::Algorithm::Greedy,
-            0,
-            &Watch::default(),
-        )?;
-        let mut kept = vec![0.0; self.prices.len()];
-        ranking.chosen.iter().for_each(|&run| kept[tests[run.index()]] += 1.0);
-        Ok(kept)
+        let rival = self.scores.iter().position(|score| score.method == Method::Present).unwrap_or(methods - 1);
+        self.failing_tests_cut = FailingTest::that_lose_seeds(history, selection, &mean_runs(rival), &mean_runs(0));
+        self.cuts = splits.into_iter().filter_map(|split| split.cut).collect();
     }
 }

@@ -6,13 +6,15 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use crate::base::Id;
+use crate::base::{Id, TestId};
 use crate::estimate::{Evidence, Samples};
+use crate::evidence::{Failure, Failures};
 
 /// The held-out runs of every test.
 pub(super) struct Replay<'a> {
     weights: &'a [f64],
     tests: Vec<HeldOut>,
+    failures: Failures,
 }
 
 struct HeldOut {
@@ -40,7 +42,7 @@ impl<'a> Replay<'a> {
             HeldOut { runs: test.runs.len() + test.discarded, points: points.collect(), odds }
         };
         let tests = evidence.tests.par_iter().map_init(|| vec![0; evidence.points()], held_out).collect();
-        Self { weights: evidence.selection.weights(), tests }
+        Self { weights: evidence.selection.weights(), tests, failures: evidence.failures.clone() }
     }
 
     /// The most runs of each test that can be judged.
@@ -56,6 +58,14 @@ impl<'a> Replay<'a> {
             test.points.iter().for_each(|&(point, odds)| misses[point.index()] *= by_odds[odds.index()]);
         }
         self.weights.iter().zip(misses).map(|(weight, miss)| weight * (1.0 - miss)).sum()
+    }
+
+    /// The distinct failures that a plan finds, on average.
+    pub fn failures_found(&self, plan: &[f64]) -> f64 {
+        let missed_by =
+            |&(test, runs): &(TestId, u32)| all_miss(plan[test.index()], runs.index(), self.tests[test.index()].runs);
+        let found = |failure: &Failure| 1.0 - failure.finders.iter().map(missed_by).product::<f64>();
+        self.failures.all().iter().map(found).fold(0.0, |sum, found| sum + found)
     }
 }
 

@@ -6,7 +6,7 @@ mod suite;
 
 pub use self::explain::{Dropped, Kept};
 pub use self::suite::{Member, Rules, Suite};
-use crate::base::error::Result;
+use crate::base::error::{Remedy, Result, invalid};
 use crate::base::watch::Watch;
 use crate::solve::cover::{self, Algorithm, Goal, Instance, Solution};
 
@@ -77,6 +77,15 @@ pub fn minimize(suite: &Suite, request: Request, watch: &Watch) -> Result<Minimi
     };
     let costs: Vec<f64> = suite.members.iter().map(|member| if counting { 1.0 } else { member.cost }).collect();
     let pinned: Vec<u32> = (0..).zip(&suite.members).filter(|(_, member)| member.pinned).map(|(id, _)| id).collect();
+    if let Goal::Most { count, cost } = request.goal
+        && let failed @ 1.. = suite.members.iter().filter(|member| member.has_failed).count()
+        && (count.is_some_and(|count| pinned.len() > count)
+            || cost.is_some_and(|cost| {
+                pinned.iter().map(|&member| costs[member as usize]).sum::<f64>() > cost * (1.0 + 1e-9)
+            }))
+    {
+        invalid!(Remedy::CoverageOnly => "the {failed} runs that have failed must be kept, and are over the budget; raise it, or let them go");
+    }
     let instance =
         Instance { sets: &suite.points, costs: &costs, weights: &suite.weights, pinned: &pinned, times: request.times };
     let Solution { chosen, cost, covered, bound, optimal, .. } =

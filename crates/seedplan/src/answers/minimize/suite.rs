@@ -1,10 +1,12 @@
 //! Turns a history into the things that can be kept or dropped, each with its points and cost.
 
+use std::cmp::Reverse;
+
 use fixedbitset::FixedBitSet;
 use foldhash::HashSet;
 
 use super::outdated::Outdated;
-use crate::base::error::{Result, invalid, quoted};
+use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::base::sparse::Rows;
 use crate::base::{Id, PointId, PointSet, RunId, TestId};
 use crate::evidence::{Selection, names_matching};
@@ -18,8 +20,10 @@ pub struct Rules {
     pub whole_tests: bool,
     /// Patterns of tests, or `test:seed`, that must stay.
     pub keep: Vec<String>,
-    /// Whether failed runs must stay.
+    /// Whether every failed run must stay. By default only the newest run of each failure must.
     pub keep_failed: bool,
+    /// Whether not even those must stay.
+    pub coverage_only: bool,
     /// Whether runs that passed without leaving coverage must stay.
     pub keep_unmeasured: bool,
     /// Whether runs count that a later cycle has made obsolete.
@@ -37,6 +41,8 @@ pub struct Member {
     pub cost: f64,
     /// Whether it must be kept.
     pub pinned: bool,
+    /// Whether that is because it has failed, in any cycle.
+    pub has_failed: bool,
 }
 
 /// The members to choose from, and the runs that are set apart.
@@ -78,7 +84,9 @@ impl Suite {
         if suite.points.items().is_empty() {
             match suite.failed.len() {
                 0 => invalid!("no run covers a point that counts, so there is nothing to minimise"),
-                failed => invalid!("no passing run covers a point; --include-failed counts the {failed} that failed"),
+                failed => {
+                    invalid!(Remedy::IncludeFailed => "no passing run covers a point; count the {failed} that failed")
+                }
             }
         }
         let mut covered = FixedBitSet::with_capacity(suite.weights.len());
@@ -113,7 +121,7 @@ impl Suite {
                     quoted(&history.tests()[test])
                 );
             }
-            let member = Member { test, runs: Vec::new(), cost, pinned: pins.tests.contains(&test) };
+            let member = Member { test, runs: Vec::new(), cost, pinned: pins.tests.contains(&test), has_failed: false };
             self.add(member, &row.columns.iter().map(|point| PointId::at(point.index())).collect(), false);
         }
         Ok(())
@@ -129,17 +137,23 @@ impl Suite {
             runs.sort_by_key(|&run| history.run(run).test);
         }
         let usual_costs = history.costs();
+        let once_failed = if rules.coverage_only { HashSet::default() } else { once_failed(history, &runs) };
         for ids in runs.chunk_by(|&a, &b| whole_tests && history.run(a).test == history.run(b).test) {
             let (test, runs) = (history.run(ids[0]).test, ids.iter().map(|&run| history.run(run)));
             let hits: Vec<_> = runs.clone().filter_map(|run| Some(&selection.coverage_of(run)?.hits)).collect();
-            let pinned = runs.clone().any(|run| pins.holds(run));
+            let has_failed = ids.iter().any(|run| once_failed.contains(run));
+            let pinned = has_failed || runs.clone().any(|run| pins.holds(run));
             if pinned || !hits.is_empty() {
                 let cost = runs.clone().map(|run| run.cost.unwrap_or(usual_costs[test.index()])).sum();
                 let points = match hits[..] {
                     [only] => only,
                     _ => &hits.iter().flat_map(|hits| hits.iter()).collect(),
                 };
-                self.add(Member { test, runs: ids.to_vec(), cost, pinned }, points, runs.clone().any(is_apart));
+                self.add(
+                    Member { test, runs: ids.to_vec(), cost, pinned, has_failed },
+                    points,
+                    runs.clone().any(is_apart),
+                );
             }
         }
     }
@@ -167,6 +181,22 @@ impl Suite {
         self.namesakes = measured.iter().filter(|&&(id, _)| !is_new(id)).count();
         measured.into_iter().chain(bare.into_iter().filter(|&(id, _)| is_new(id))).map(|(id, _)| id).collect()
     }
+}
+
+/// The `candidates` that repeat a past failure: for each test and each of its defects, the newest seed that failed so.
+/// Where that test and seed ran again since, the newest run stands for it.
+fn once_failed(history: &History, candidates: &[RunId]) -> HashSet<RunId> {
+    let mut failed: Vec<&Run> =
+        history.runs().iter().filter(|run| matches!(run.status, Status::Failed | Status::Flaky)).collect();
+    failed.sort_by_key(|run| Reverse(run.recency));
+    let mut failures = HashSet::default();
+    failed.retain(|run| failures.insert((run.test, &run.defects)));
+    let mut wanted: HashSet<_> = failed.iter().map(|run| (run.test, &run.seed)).collect();
+
+    let mut candidates: Vec<_> = candidates.iter().map(|&id| (id, history.run(id))).collect();
+    candidates.retain(|(_, run)| wanted.contains(&(run.test, &run.seed)));
+    candidates.sort_by_key(|(_, run)| Reverse((run.coverage.is_some(), run.recency)));
+    candidates.into_iter().filter(|(_, run)| wanted.remove(&(run.test, &run.seed))).map(|(id, _)| id).collect()
 }
 
 /// The tests, and single runs, that must be kept.

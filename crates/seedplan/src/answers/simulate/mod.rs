@@ -11,7 +11,7 @@ use std::collections::BinaryHeap;
 use rayon::prelude::*;
 
 use self::world::{Night, World};
-use crate::base::error::{Result, invalid};
+use crate::base::error::{Remedy, Result, invalid};
 use crate::base::kernel::{Row, mix};
 use crate::base::watch::Watch;
 use crate::base::{Id, PointId, TestId};
@@ -62,7 +62,7 @@ pub struct Outcome {
 pub fn simulate(setup: &Setup, options: &Options, watch: &Watch) -> Result<Outcome> {
     let Options { trials, jobs, first, .. } = *options;
     if setup.request.runs.is_none() && setup.request.cost.is_none() {
-        invalid!("say how long a regression is: --runs N, --cost C or both");
+        invalid!(Remedy::Budget => "nothing says how long a regression is; give a budget");
     }
     if let Some(runs) = setup.request.runs.filter(|&runs| runs > MAX_RUNS) {
         invalid!("{runs} runs are more than the {MAX_RUNS} that a trial may have; ask for fewer");
@@ -124,7 +124,7 @@ impl Trial<'_> {
                 (sums.runs[test.index()], sums.cost) = (sums.runs[test.index()] + 1.0, sums.cost + cost);
                 launched += 1;
                 if launched > MAX_RUNS {
-                    invalid!("the budget buys more than the {MAX_RUNS} runs that a trial may have; add --runs");
+                    invalid!(Remedy::Budget => "the budget buys more than the {MAX_RUNS} runs that a trial may have; limit the runs too");
                 }
             }
             let Some(Reverse((end, _, test, draw, measured))) = in_flight.pop() else { break };

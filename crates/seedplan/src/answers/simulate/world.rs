@@ -3,7 +3,7 @@
 //! Recorded runs are split afresh for each trial. The policy starts from a few of each test, and the others are drawn
 //! without replacement, which covers on average exactly what fresh seeds would.
 
-use crate::base::error::{Result, invalid};
+use crate::base::error::{Remedy, Result, invalid};
 use crate::base::kernel::{mix, visit_where};
 use crate::base::{Id, PointId, TestId};
 use crate::evidence::Selection;
@@ -36,7 +36,7 @@ impl<'a> World<'a> {
         let Setup { history, selection, .. } = *setup;
         if let Some(rates) = history.probabilities() {
             if plan_from.is_some() {
-                invalid!("a probability table has no runs to plan from; leave out --plan-from, or give runs");
+                invalid!(Remedy::PlanFrom => "a probability table has no runs to plan from; give runs, or plan from none");
             }
             let (points, entries) = (history.points().len(), rates.iter().map(|row| row.rates.len()).sum::<usize>());
             let spread_out = |row: &RateList| {
@@ -54,7 +54,7 @@ impl<'a> World<'a> {
             invalid!("the input has no coverage to replay; give runs with their coverage, or a probability table");
         }
         if most == 1 && plan_from.is_none() && setup.policy.needs_history() {
-            invalid!("no test has a run to plan from and another to replay; give more runs, or --plan-from 0");
+            invalid!(Remedy::PlanFrom => "no test has a run to plan from and another to replay; give more runs, or plan from 0");
         }
         if plan_from.is_some_and(|shown| shown >= most) {
             invalid!("no test has more than {most} runs, which leaves none to replay; plan from fewer");

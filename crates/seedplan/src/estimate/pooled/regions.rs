@@ -63,13 +63,10 @@ impl Regions {
             let room = if capped { never_hit[region].len() as f64 } else { f64::INFINITY };
             curves.fit(&observations, spectra[region][1] * size / weight, room)
         });
-        // Good and Turing count only singles. They are too few to say which tests will find more, so all rare events vote.
-        let votes: Vec<f64> = weights
-            .iter()
-            .zip(&triggers)
-            .map(|(weight, &triggers)| weight.sqrt() / (triggers as f64).powf(1.5))
-            .collect();
-        let mut totals = [0.0; REGIONS];
+        // Good and Turing count only singles. They are too few to say which tests will find more, so the next rarest vote too.
+        let vote = |(weight, &triggers): (&f64, &usize)| if triggers <= FITTED { weight.sqrt() / (triggers as f64).powf(1.5) } else { 0.0 };
+        let votes: Vec<f64> = weights.iter().zip(&triggers).map(vote).collect();
+        let mut totals = [f64::MIN_POSITIVE; REGIONS];
         region_of.iter().zip(&votes).for_each(|(&region, vote)| totals[region] += vote);
         let stands_for = |event: usize| tails[region_of[event]].unseen * votes[event] / totals[region_of[event]];
         let unseen = (0..events.rare.len()).map(stands_for).collect();

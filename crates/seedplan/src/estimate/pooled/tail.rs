@@ -11,7 +11,7 @@ pub(super) const FITTED: usize = 8;
 /// Scales run from 2⁻⁷ to 2⁶ in steps of √2.
 const SCALES: usize = 27;
 /// Smaller shapes have so many very rare points that a test never runs out of them, and a plan then chases those alone.
-const LEAST_SHAPE_TENTHS: i32 = 5;
+const LEAST_SHAPE_TENTHS: i32 = 4;
 
 type ByScale = [f64; SCALES];
 

@@ -150,6 +150,19 @@ fn a_cheap_test_that_reaches_nothing_rare_does_not_drain_the_budget() {
 }
 
 #[test]
+fn the_only_test_that_is_sure_of_a_point_is_not_traded_for_a_cheap_one() {
+    // Test 0 is dear, and alone in hitting the first ten points. It shares the others with test 1, which varies.
+    let mut design = Design::new(2, 2, |_, _| 1.0);
+    (0..10).for_each(|point| (design.rates[0][20 * point], design.rates[1][20 * point]) = (1.0, 0.0));
+    design.costs[0] = 20.0;
+    for runs in [3, 10] {
+        let model = pooled(&design.history(&[runs; 2], 1, 0));
+        assert!(best(&model, 1000.0)[0] > 0, "from {runs} runs");
+        assert!(model.chances(&[0, 100_000])[0] <= 0.9 + 1e-9, "from {runs} runs");
+    }
+}
+
+#[test]
 fn directed_tests_keep_their_exact_coverage() {
     let mut design = Design::mixed();
     design.rates.iter_mut().flatten().for_each(|rate| *rate = f64::from(*rate > 0.1));

@@ -54,6 +54,18 @@ pub enum Hold {
     Disabled,
 }
 
+impl Hold {
+    /// The reason, as the end of a sentence.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Disabled => "as a count of 0 is never changed",
+            Self::Imported => "as the count is in an imported file",
+            Self::FixedSeed => "as the seed is fixed",
+            Self::Shared => "as one count serves several builds, entries or tests",
+        }
+    }
+}
+
 /// A test of a list, with all entries of its name taken together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ListedTest {

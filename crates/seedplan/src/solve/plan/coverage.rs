@@ -46,7 +46,7 @@ pub(super) fn reach(model: &Model, request: &Request, share: f64, watch: &Watch)
     let search = Search::new(&whole, request, spare + TOLERANCE * reachable);
     // Endless runs approach what is reachable, but get there only where every hit is certain.
     let once: Vec<u64> = whole.max.iter().map(|&max| max.min(1)).collect();
-    let only_approached = spare < TOLERANCE * reachable && model.missed(&once) > 0.0;
+    let only_approached = spare.abs() < TOLERANCE * reachable && model.missed(&once) > 0.0;
     let utmost = if limited { request.algorithm.solve(&whole, watch).0 } else { whole.max.clone() };
     let found = match only_approached || model.missed(&utmost) > search.allowed {
         true => None,

@@ -14,14 +14,15 @@ pub fn floor_of(runs: u64) -> u64 {
 }
 
 /// Raises each test's fewest runs to its place in `floor`, within its own most. Where the budget cannot pay for all of
-/// that, it raises them to one run. Tells whether the budget could pay for either.
-pub fn raise_to_floor(model: &Model, request: &mut Request, floor: &[u64]) -> Result<bool> {
+/// that, it raises them to one run. Where it cannot pay for that either, nothing changes.
+pub fn raise_to_floor(model: &Model, request: &mut Request, floor: &[u64]) -> Result<()> {
     let problem = Problem::new(model, request, request.runs, request.cost)?;
     let raised = |most: u64| {
         let runs = problem.tests().map(|test| floor[test].min(most).clamp(problem.min[test], problem.max[test]));
         Some(problem.draft(runs.collect())).filter(|draft| problem.allows(draft))
     };
-    let Some(least) = raised(u64::MAX).or_else(|| raised(1)) else { return Ok(false) };
-    request.min = least.runs;
-    Ok(true)
+    if let Some(least) = raised(u64::MAX).or_else(|| raised(1)) {
+        request.min = least.runs;
+    }
+    Ok(())
 }

@@ -15,6 +15,7 @@ mod floor;
 mod future;
 mod greedy;
 mod improve;
+mod optimism;
 mod problem;
 mod race;
 mod region;
@@ -30,13 +31,14 @@ use std::time::{Duration, Instant};
 pub use self::algorithm::Algorithm;
 pub use self::directed::cheapest_of_directed;
 pub use self::floor::{floor_of, raise_to_floor};
+pub(crate) use self::optimism::cost_optimism;
 pub(crate) use self::problem::COST_TOLERANCE;
 use self::problem::Problem;
 pub use self::race::{Course, race};
 pub use self::shrink::shrink;
 pub use self::trial::grant_trials;
 use crate::base::CostUnit;
-use crate::base::error::{Result, invalid};
+use crate::base::error::{Remedy, Result, invalid};
 pub use crate::base::shortfall::Shortfall;
 use crate::base::watch::Watch;
 use crate::estimate::Model;
@@ -141,6 +143,12 @@ impl Request {
         }
     }
 
+    /// Whether a plan keeps to the limits of each test.
+    pub fn allows_each(&self, plan: &[u64]) -> bool {
+        self.min.iter().zip(plan).all(|(min, runs)| min <= runs)
+            && self.max.iter().zip(plan).all(|(max, runs)| runs <= max)
+    }
+
     /// What the budget counts: cost, if that is limited at all.
     pub fn budget_currency(&self) -> Currency {
         if self.cost.is_some() { Currency::Cost } else { Currency::Runs }
@@ -170,7 +178,7 @@ impl Currency {
 /// Plans a regression. The same request gives the same plan on any number of threads.
 pub fn plan(model: &Model, request: &Request, watch: &Watch) -> Result<Plan> {
     if request.algorithm == Algorithm::Learned && request.earlier.iter().flatten().all(|&runs| runs == 0) {
-        invalid!("the learned algorithm takes the future from earlier plans; give one or more with --earlier");
+        invalid!(Remedy::EarlierPlans => "the learned algorithm takes the future from earlier plans; give one or more");
     }
     match request.goal {
         Goal::Most => {
@@ -229,7 +237,7 @@ pub struct Contender {
 /// Runs every algorithm on one budget. [`Algorithm::Learned`] takes part if the request has earlier plans.
 pub fn compare(model: &Model, request: &Request, watch: &Watch) -> Result<Vec<Contender>> {
     if request.goal != Goal::Most {
-        invalid!("algorithms are compared on a budget; give --runs or --cost without --coverage and --each");
+        invalid!(Remedy::Budget => "algorithms are compared on a budget; give one in place of the goal");
     }
     let problem = Problem::with_budget(model, request)?;
     let pace = greedy::Pace::measure(&problem, COMPARISON_WORK).map(|(pace, _)| pace);

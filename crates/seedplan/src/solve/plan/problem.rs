@@ -3,7 +3,7 @@
 use super::race::Trace;
 use super::{Currency, MAX_RUNS, Request};
 use crate::base::Cost;
-use crate::base::error::{Result, invalid};
+use crate::base::error::{Remedy, Result, invalid};
 use crate::base::root::least_whole;
 use crate::estimate::Model;
 
@@ -48,7 +48,7 @@ impl<'a> Problem<'a> {
     /// The problem of a request that must have a budget.
     pub fn with_budget(model: &'a Model, request: &'a Request) -> Result<Self> {
         if request.runs.is_none() && request.cost.is_none() {
-            invalid!("say what to plan for: --runs N, --cost C, --coverage PCT or --each PROB");
+            invalid!(Remedy::Budget => "there is neither a budget nor a goal to plan for; give one");
         }
         Self::new(model, request, request.runs, request.cost)
     }

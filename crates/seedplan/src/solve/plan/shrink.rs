@@ -71,8 +71,7 @@ pub fn shrink(model: &Model, request: &Request, today: &[u64], watch: &Watch) ->
         return Ok(None);
     }
     let price = |runs: &[u64]| request.currency.price(model, runs);
-    let is_allowed = whole.tests().all(|test| (whole.min[test]..=whole.max[test]).contains(&today[test]));
-    let mut cheapest = is_allowed.then_some(today);
+    let mut cheapest = request.allows_each(&today).then_some(today);
 
     watch.begin("shrinking", BLENDS);
     // The weight of coverage in the blend. Bugs alone come first, as a plan for them often covers enough.
@@ -109,4 +108,44 @@ fn cheapest_for_blend([first, second]: &[Demand; 2], share: f64, request: &Reque
     let problem = search.problem(lead.budget)?;
     let runs = improve::round(&problem, &best::relaxed(&problem).runs).draft.runs;
     Ok((runs, request.currency.least_whole(lead.proven)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::estimate::Observations;
+    use crate::estimate::model::Estimate;
+    use crate::evidence::{Failures, RunCost};
+    use crate::history::RateList;
+
+    fn random_model(random: &mut fastrand::Rng) -> Model {
+        let mut rate = |point| (point, if random.bool() { random.f64().powi(2) } else { 0.0 });
+        let rates: Vec<RateList> = (0..3).map(|_| (0..6).map(&mut rate).collect()).collect();
+        let (costs, weights): (Vec<f64>, _) = ((0..3).map(|_| random.usize(1..6) as f64).collect(), [1.0; 6]);
+        let mut estimate = Estimate::exact(rates.clone().into(), 6);
+        let (runs, failures) = (&[9.0; 3], &Failures::default());
+        estimate.add_deep_bugs(&Observations { hit_rates: &rates, weights: &weights, costs: &costs, runs, failures });
+        Model::new(estimate, costs.into_iter().map(RunCost::exact).collect(), weights.to_vec())
+    }
+
+    #[test]
+    fn it_is_as_good_in_both_and_its_bound_holds_against_brute_force() {
+        let (mut random, mut excess) = (fastrand::Rng::with_seed(1), 0.0);
+        for _ in 0..40 {
+            let (model, today) = (random_model(&mut random), [10, 5, 10]);
+            let (bugs, request) =
+                (model.bugs().unwrap(), Request { min: vec![1; 3], max: vec![20; 3], ..Request::default() });
+            let (most_bugs, most_points) = (bugs.missed(&[12, 6, 12]), model.missed(&today));
+            let is_good = |runs: &[u64; 3]| {
+                *runs == today || bugs.missed(runs) <= most_bugs + 1e-7 && model.missed(runs) <= most_points + 1e-7
+            };
+            let plans = (0..8000).map(|code| [code % 20 + 1, code / 20 % 20 + 1, code / 400 + 1]);
+            let cheapest = plans.filter(is_good).map(|runs| model.cost_of(&runs)).fold(f64::INFINITY, f64::min);
+            let plan = shrink(&model, &request, &today, &Watch::default()).unwrap().unwrap();
+            assert!(is_good(&plan.runs.clone().try_into().unwrap()), "{plan:?}");
+            assert!(plan.bound <= cheapest + 1e-6 && cheapest <= plan.cost, "{plan:?} beside {cheapest}");
+            excess += plan.cost / cheapest - 1.0;
+        }
+        assert!(excess / 40.0 < 0.02, "{excess}");
+    }
 }

@@ -11,7 +11,7 @@ use crate::estimate::Model;
 pub fn grant_trials(model: &Model, request: &mut Request, wanted: &[(TestId, u64)]) -> Result<u64> {
     let mut problem = Problem::new(model, request, request.runs, request.cost)?;
     let mut draft = problem.start();
-    if request.goal == Goal::Most {
+    if request.goal == Goal::Most && (request.runs.is_some() || request.cost.is_some()) {
         problem.runs = draft.total + (problem.runs - draft.total) / 2;
         problem.cost = problem.cost.midpoint(draft.cost);
     }

@@ -10,7 +10,7 @@ use self::covering::Covering;
 use super::problem::Problem;
 use super::{Algorithm, Currency, MAX_RUNS, NAMED_OBSTACLES, Plan, Request, Shortfall};
 use crate::base::Id;
-use crate::base::error::{Error, Result, invalid};
+use crate::base::error::{Error, Remedy, Result, invalid};
 use crate::base::watch::Watch;
 use crate::estimate::Model;
 use crate::estimate::model::price_of;
@@ -21,13 +21,13 @@ const TOLERANCE: f64 = 1e-9;
 
 pub(super) fn reach(model: &Model, request: &Request, chance: f64, watch: &Watch) -> Result<Plan> {
     if ![Algorithm::Convex, Algorithm::Greedy, Algorithm::Uniform].contains(&request.algorithm) {
-        invalid!(
-            "the {} algorithm needs to know its budget; with --each, use convex, greedy or uniform",
+        invalid!(Remedy::Algorithm =>
+            "the {} algorithm needs to know its budget; for a chance at each point, use convex, greedy or uniform",
             request.algorithm.name()
         );
     }
     if model.doubt.is_some() {
-        invalid!("a promise for each point needs rates that are taken as true; use --estimator raw with --each");
+        invalid!(Remedy::RawRates => "a promise for each point needs rates that are taken as true; use raw hit rates");
     }
     watch.begin("covering", 0);
     let budget = Problem::new(model, request, request.runs, request.cost)?;
