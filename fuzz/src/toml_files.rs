@@ -26,8 +26,9 @@ pub fn settings(bytes: &[u8], folder: &Path) {
     let cli = settings::with_flags(Command::new("seedplan").subcommands(["plan", "run"].map(command)));
     let path = write(folder.join("seedplan.toml"), bytes);
     let line = ["seedplan", ["plan", "run"][bytes.len() % 2], "--config", path.to_str().unwrap()];
-    if let Ok(settings::Applied { cli, line, .. }) = settings::applied(cli, line.map(Into::into).into()) {
+    if let Ok(settings::Applied { cli, line, keys }) = settings::applied(cli, line.map(Into::into).into()) {
         // No value may turn into a flag that must be typed.
+        assert!(keys.iter().all(|key| settings::can_be_set(key)));
         let matches = cli.try_get_matches_from(line).ok();
         assert!(matches.iter().flat_map(|all| all.subcommand()).all(|(_, flags)| !flags.contains_id("output")));
     }
