@@ -25,7 +25,7 @@ def forecasts(
 ) -> Iterator[tuple[str, Integers, Any]]:
     """Plans of several kinds, each with seedplan's answer."""
     for flag, _, budget in pool.budgets(1, 3, 10):
-        answer = ask(binary, "plan", history, flag, budget)
+        answer = ask(binary, "plan", history, flag, budget, "--optimize", "coverage")
         yield "optimised", pool.plan_in(answer), answer
 
     tests, file = len(pool.tests), history.with_name("plan.csv")

@@ -9,8 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pools import Floats, Pool, ask, pools_in
-from savings import Truth
+from pools import Floats, Pool, Truth, ask, pools_in
 
 CHANGE, NIGHTS = 7, 12
 PERIODS = ((1, 1), (2, 3), (4, 6), (7, 7), (8, 9), (10, 12))
@@ -52,7 +51,7 @@ def nights(arguments: argparse.Namespace, pool: Pool, rows: Path, budget: int, t
                 for test, source in zip(pool.tests, acts_as, strict=True):
                     Path(design, test).symlink_to(rows / str(source))
                 places = ("--tests", tests, "--store", store, "--out", Path(design, ".out"))
-                flags = ("--runs", budget, "--jobs", 1, "--seed", 100 * trial + night)
+                flags = ("--optimize", "coverage", "--runs", budget, "--jobs", 1, "--seed", 100 * trial + night)
                 shape = (2 * (pool.points + 2), pool.hits.shape[1])
                 command = ("sh", "-c", REPLAY, design, "{test}", "{seed}", "{dir}", *shape)
                 covered.append(ask(arguments.binary, "run", *places, *flags, "--", *command)["covered"])
@@ -61,11 +60,11 @@ def nights(arguments: argparse.Namespace, pool: Pool, rows: Path, budget: int, t
 
 def shares(arguments: argparse.Namespace, pool: Pool) -> Iterator[Floats]:
     """For each budget, the logarithm of each night's saving over the static limit."""
-    truth = Truth(pool, pool.fresh(0, 0))
+    truth = Truth(pool.unpacked().mean(axis=1))
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as threads:
         rows = Path(scratch)
         write_rows(pool, rows)
-        truth.write(rows / "rates.csv")
+        pool.write_rates(rows / "rates.csv", truth.rates)
         for budget in (3 * len(pool.tests), 10 * len(pool.tests)):
             best = ask(arguments.binary, "plan", rows / "rates.csv", "--runs", budget)["expected_covered"]
             covered = list(threads.map(partial(nights, arguments, pool, rows, budget), range(arguments.trials)))

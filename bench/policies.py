@@ -48,8 +48,6 @@ def savings(binary: Path, table: Path, arguments: argparse.Namespace) -> None:
     for pool in arguments.pools:
         if arguments.shuffle:
             pool.shuffle_points(np.random.default_rng(0))
-        if arguments.no_families:
-            pool.tests = [f"t{test}" for test in range(len(pool.tests))]
         urns = Urns(pool)
         pool.write_history(table, 0, np.full(len(pool.tests), urns.seeds))
         for flag, prices, budget in (each for each in pool.budgets(3, 10) if each[0][2:] in arguments.budget):
@@ -97,7 +95,6 @@ def main() -> None:
     parser.add_argument("--budget", nargs="+", choices=("runs", "cost"), default=["runs", "cost"])
     parser.add_argument("--history", nargs="+", type=int, default=[0, 3], help="past seeds of each test")
     parser.add_argument("--shuffle", action="store_true", help="declare the points in a random order")
-    parser.add_argument("--no-families", action="store_true", help="give the tests names that have nothing in common")
     parser.add_argument("--trials", type=int, default=8)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

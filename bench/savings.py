@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures what plans save over equal seeds, judged on seeds that the planner never saw. Needs NumPy."""
+"""Measures plans for coverage beside equal seeds, judged on seeds that the planner never saw. Needs NumPy."""
 
 import tempfile
 from collections import defaultdict
@@ -8,45 +8,20 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from pools import Floats, Integers, Pool, ask, parser
-
-
-class Truth:
-    """The hit rates of the judging seeds."""
-
-    def __init__(self, pool: Pool, fresh: Integers) -> None:
-        self.pool = pool
-        self.rates = pool.unpacked()[:, fresh].mean(axis=1)
-        self.hazards = -np.log1p(-np.minimum(self.rates, 1 - 1e-12))
-
-    def write(self, path: Path) -> None:
-        lines = ["test,cost," + ",".join(f"p{point}" for point in range(self.pool.points))]
-        for test, cost, rates in zip(self.pool.tests, self.pool.cost, self.rates.round(6).tolist(), strict=True):
-            lines.append(",".join(map(str, [test, cost, *rates])))
-        path.write_text("\n".join(lines) + "\n")
-
-    def covered(self, plan: Integers | Floats) -> float:
-        return float(-np.expm1(-plan @ self.hazards).sum())
-
-    def equal_seeds_for(self, covered: float) -> float:
-        hazards, low, high = self.hazards.sum(axis=0), 1e-3, 1e5
-        for _ in range(25):
-            seeds = (low * high) ** 0.5
-            low, high = (seeds, high) if -np.expm1(-seeds * hazards).sum() < covered else (low, seeds)
-        return low
+from pools import Integers, Pool, Truth, ask, parser
 
 
 def judge(binary: Path, pool: Pool, first: int, shown: Integers) -> Iterator[list[float]]:
     """For each budget: the savings from pooled, raw and true rates, then the errors of their forecasts."""
-    truth = Truth(pool, pool.fresh(first, shown.max()))
+    truth = Truth(pool.unpacked()[:, pool.fresh(first, shown.max())].mean(axis=1))
     with tempfile.TemporaryDirectory() as folder:
         history, rates = Path(folder, "runs.csv"), Path(folder, "rates.csv")
         pool.write_history(history, first, shown)
-        truth.write(rates)
+        pool.write_rates(rates, truth.rates)
         for flag, prices, budget in pool.budgets(3, 10):
             savings, errors = [], []
             for source in ([history], [history, "--estimator", "raw"], [rates]):
-                answer = ask(binary, "plan", *source, flag, budget)
+                answer = ask(binary, "plan", *source, flag, budget, "--optimize", "coverage")
                 covered = truth.covered(pool.plan_in(answer))
                 savings.append(truth.equal_seeds_for(covered) * prices.sum() / budget)
                 errors.append(abs(answer["expected_covered"] / covered - 1))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use seedplan::history::History;
 use seedplan::read::as_text;
-use seedplan::{Names, TestId};
+use seedplan::{Names, Selection, TestId};
 use serde::{Serialize, Serializer};
 
 use crate::text;
@@ -126,6 +126,17 @@ impl Notes {
             format!(" and {}", text::counted(others.len(), "other test"))
         };
         self.add(note(format!("{}{more}", &history.tests()[first])));
+    }
+
+    /// Names the tests that have changed, whose older runs are set aside.
+    pub fn add_changes(&mut self, history: &History, selection: &Selection) {
+        let changed = selection.changes(history).tests();
+        if !changed.is_empty() {
+            let runs = text::counted(changed.iter().map(|test| test.older_runs).sum::<usize>(), "older run");
+            let names: Vec<_> = changed.iter().map(|changed| &history.tests()[changed.test]).collect();
+            let (tests, names) = (text::counted(names.len(), "test"), text::names(&names).join(", "));
+            self.add(format!("set aside {runs} of {tests} whose coverage has changed: {names}"));
+        }
     }
 
     /// Notes the first two tests whose names differ only in letter case.

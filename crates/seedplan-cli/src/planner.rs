@@ -55,6 +55,7 @@ pub fn planner<'a>(
         watch.begin("estimating", 0);
         Planner::new(history, selection, options)
     })?;
+    notes.add_changes(history, selection);
     let Assumptions { unpriced, free, directed, unproven, only_failed } = planner.assumptions();
     notes.add_about(history, &unpriced, |tests| format!("no cost is known for {tests}, so the median stands in"));
     notes.add_about(history, &free, |tests| {

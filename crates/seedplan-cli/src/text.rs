@@ -95,14 +95,19 @@ pub fn shortened(name: &str) -> String {
     name.char_indices().nth(SHOWN_CHARACTERS).map_or_else(|| printable(name), |(end, _)| printable(&name[..end]) + "…")
 }
 
-/// Names with commas between, in indented lines.
-pub fn list(names: &[&str]) -> String {
+/// The first of some names, and how many more there are.
+pub fn names(names: &[&str]) -> Vec<String> {
     let mut words: Vec<_> = names.iter().take(LISTED_NAMES).map(|name| shortened(name)).collect();
     if names.len() > LISTED_NAMES {
         words.push(format!("and {} more", number((names.len() - LISTED_NAMES) as f64, 0)));
     }
+    words
+}
+
+/// Names with commas between, in indented lines.
+pub fn list(all: &[&str]) -> String {
     let mut lines: Vec<String> = Vec::new();
-    for word in words {
+    for word in names(all) {
         match lines.last_mut() {
             Some(line) if line.len() + word.len() + 3 <= LINE_WIDTH => line.extend([", ", &word]),
             _ => lines.push(format!("  {word}")),

@@ -16,7 +16,8 @@ use seedplan::read::{ReadOptions, read};
 use seedplan::testlist::{ListOptions, TestList};
 use seedplan::watch::Watch;
 use seedplan::{
-    Filter, Id, PointId, PointSet, Selection, TestId, backtest, curve, minimize, policy, rank, simulate, store,
+    Filter, Id, PointId, PointSet, Selection, TestId, backtest, curve, minimize, planning, policy, rank, simulate,
+    store,
 };
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -53,20 +54,20 @@ fn answer(job: &str, history: &History, amount: f64, watch: &Watch) -> Result {
     let selection = &Selection::new(history, &Filter::default())?;
     let (estimator, currency) = (Estimator::default(), Currency::usual(history.cost_unit()));
     let model = || estimate(history, selection, if job == "each" { Estimator::Raw } else { estimator });
+    let planner = || planning::Planner::new(history, selection, Default::default());
     let within = |currency, amount| Request::default().with_budget(currency, amount);
     let reaching = |goal| Request { goal, currency, ..Request::default() };
     let request = &within(Currency::Runs, amount);
     match job {
         "summary" => keep(Summary::new(history, selection)),
-        "runs" => keep(plan(&model()?, request, watch)?),
-        "cost" => keep(plan(&model()?, &within(Currency::Cost, amount), watch)?),
+        "runs" | "cost" => {
+            let request = within(if job == "cost" { Currency::Cost } else { Currency::Runs }, amount);
+            keep(planner()?.propose(&planning::Question { request, ..Default::default() }, watch)?);
+        }
         "coverage" => keep(plan(&model()?, &reaching(Goal::Coverage(amount)), watch)?),
         "each" => keep(plan(&model()?, &reaching(Goal::Each(amount)), watch)?),
         "curve" => keep(curve::curve(&model()?, request, watch)?),
-        "evaluate" => {
-            let (model, present) = (model()?, vec![amount as u64; history.tests().len()]);
-            keep((model.interval(&present), plan(&model, &within(currency, currency.price(&model, &present)), watch)?));
-        }
+        "evaluate" => keep(planner()?.evaluate(&vec![amount as u64; history.tests().len()], watch)?),
         "backtest" => {
             let options = backtest::Options { currency, ..Default::default() };
             keep(backtest::backtest(history, selection, &options, watch)?);
@@ -76,8 +77,14 @@ fn answer(job: &str, history: &History, amount: f64, watch: &Watch) -> Result {
             keep(minimize::minimize(&suite, Default::default(), &watch.with_time_limit(Duration::from_secs(10)))?);
         }
         "simulate" => {
-            let setup =
-                policy::Setup { history, selection, estimator, request, policy: Default::default(), checkpoint: None };
+            let setup = policy::Setup {
+                history,
+                selection,
+                estimator,
+                request,
+                policy: policy::Policy::Learning,
+                checkpoint: None,
+            };
             let options = simulate::Options { trials: 2, seed: 0, jobs: 1, first: None, plan_from: Some(3) };
             keep(simulate::simulate(&setup, &options, watch)?);
         }

@@ -84,7 +84,9 @@ pub use base::names::natural_key;
 pub use base::{BuildId, Cost, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
 pub use base::{limits, seeds, sparse, watch};
 pub use estimate::{Model, outlook};
-pub use evidence::{CurrentBuild, Filter, RunCounts, Selection, Summary, Tally, TestSummary, names_matching};
+pub use evidence::{
+    ChangedTest, Changes, CurrentBuild, Filter, RunCounts, Selection, Summary, Tally, TestSummary, names_matching,
+};
 pub use history::results;
 pub use io::{read, script, store, testlist};
 pub use rank::{Weighting, learn};

@@ -31,7 +31,7 @@ pub struct Args {
     /// The plan that you use today, to compare with
     #[arg(long, value_name = "PLAN")]
     plan: Option<PathBuf>,
-    /// Plan from this many runs of each test [default: a third of them]
+    /// Plan from this many runs of each test [default: all earlier cycles, or without cycles a third]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     plan_from: Option<u32>,
     /// Decides which runs are held out, and breaks ties
@@ -88,6 +88,7 @@ pub fn run(args: &Args, typed: &Typed) -> Result<()> {
     };
     args.output.protect(input.plan_files.clone())?;
     let result = watched(|watch| backtest::backtest(&input.history, &input.selection, &options, watch))?;
+    input.notes.add_changes(&input.history, &input.selection);
     if result.left_out > 0 && !result.scores.is_empty() {
         input.notes.add(format!("left out {} with only one run", counted(result.left_out, "test")));
     }

@@ -50,8 +50,9 @@ impl Backtested {
             true => format!("a cost of {}", self.costs.text(*budget)),
             false => counted(*budget as u64, "run"),
         };
+        let others = if self.summary.forward_in_time { "the cycles that came next" } else { "the others" };
         Some(format!(
-            "Each method planned {budget} from {planned_from} of a typical test's {}, and was judged on the others, in {splits} splits.\n\
+            "Each method planned {budget} from {planned_from} of a typical test's {}, and was judged on {others}, in {splits} splits.\n\
              Compression is what equal seeds needed to cover as much, over that budget.\n\
              seedplan forecast {} for its own plan, and covered {}.",
             counted(*typical_runs, "run"),

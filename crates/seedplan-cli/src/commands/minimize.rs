@@ -101,6 +101,9 @@ pub fn run(args: &Args) -> Result<()> {
     let rules =
         Rules { whole_tests, keep: args.keep.clone(), keep_failed, coverage_only, keep_unmeasured, include_outdated };
     let suite = Suite::new(&input.history, &input.selection, &rules)?;
+    if !include_outdated {
+        input.notes.add_changes(&input.history, &input.selection);
+    }
     let request = args.request(&input, &suite)?;
     let (minimized, interrupted) = watched(|watch| {
         cancel_on_interrupt(watch);
@@ -112,7 +115,7 @@ pub fn run(args: &Args) -> Result<()> {
         let (runs, test) =
             (counted(suite.outdated.len(), "run"), &input.history.tests()[input.history.run(first).test]);
         input.notes.add(format!(
-            "left out {runs} of tests that a later cycle lacks or ran anew, such as {test}; --include-outdated counts them"
+            "left out {runs} of tests that a later cycle lacks, ran anew or shows changed, such as {test}; --include-outdated counts them"
         ));
     }
     let runs = suite.members.iter().flat_map(|member| &member.runs).map(|&run| input.history.run(run));

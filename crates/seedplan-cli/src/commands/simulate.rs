@@ -89,6 +89,7 @@ enum Table {
 pub fn run(args: &Args) -> Result<()> {
     args.output.protect(args.input.paths().into_iter().chain(args.limits.paths()).chain(args.earlier.clone()))?;
     let mut input = args.input.load()?;
+    input.notes.add_changes(&input.history, &input.selection);
     let earlier = args.earlier.iter().map(|path| input.read_plan(path)).collect::<Result<_>>()?;
     let Ranges { min, max, .. } = args.limits.for_feedback(&mut input, &args.input.files.tables())?;
     let (costs, history, selection) = (Costs::of(&input), &input.history, &input.selection);

@@ -1,6 +1,7 @@
 //! Runs the real binary on small files in a scratch folder.
 
 mod bugs;
+mod changes;
 mod evidence;
 #[cfg(unix)]
 mod examples;

@@ -57,7 +57,9 @@ pub fn estimate_for(
         invalid!("the input has results but no coverage; add the coverage files or a table of hits");
     }
     let Some(rates) = history.probabilities() else {
-        let evidence = Evidence::new(history, selection, history.runs()).with_directed_repeated();
+        let changes = selection.changes(history);
+        let current = history.runs().iter().filter(|run| changes.is_current(run));
+        let evidence = Evidence::new(history, selection, current).with_directed_repeated();
         return model_of(&evidence, estimator, objective);
     };
     let estimate = Estimate::exact(Cow::Borrowed(rates), history.points().len());

@@ -1,18 +1,24 @@
 //! What in a history still counts: which points, which runs, and for how much.
 
+mod baseline;
+mod changes;
 mod costs;
 mod directed;
 mod failures;
 mod hits;
 mod live;
+mod recent;
 mod selection;
 mod summary;
 
+pub(crate) use self::baseline::{Baseline, OUTLIERS_FOR_CHANGE};
+pub use self::changes::{ChangedTest, Changes};
 pub(crate) use self::costs::{RunCost, run_costs};
 pub(crate) use self::failures::{Failure, Failures};
 pub(crate) use self::hits::TestHits;
 pub use self::live::CurrentBuild;
 use self::live::Design;
 pub(crate) use self::live::{LivePoints, Sighting};
+pub(crate) use self::recent::{RecentRuns, recent_runs};
 pub use self::selection::{Filter, RunCounts, Selection, names_matching};
 pub use self::summary::{Summary, Tally, TestSummary};

@@ -1,10 +1,12 @@
 //! Which points and runs count, and how much each point matters. Every command selects through here.
 
+use std::sync::OnceLock;
+
 use fixedbitset::FixedBitSet;
 use regex::Regex;
 
 use super::directed::{SingleRuns, single_runs};
-use super::{CurrentBuild, Design, LivePoints, TestHits};
+use super::{Changes, CurrentBuild, Design, LivePoints, TestHits};
 use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::base::{Id, Names, PointId, TestId};
 use crate::history::{Coverage, History, Run, Status};
@@ -87,6 +89,8 @@ pub struct Selection {
     builds: Vec<CurrentBuild>,
     retired: usize,
     single_runs: SingleRuns,
+    /// Found when first asked for, as that takes a pass over all coverage.
+    changes: OnceLock<Changes>,
 }
 
 impl Selection {
@@ -112,7 +116,15 @@ impl Selection {
             invalid!("the filters and weights leave none of the {count} points; loosen them");
         }
         let single_runs = single_runs(history, counts);
-        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, single_runs })
+        Ok(Self {
+            points,
+            weights,
+            include_failed: filter.include_failed,
+            builds,
+            retired,
+            single_runs,
+            changes: OnceLock::new(),
+        })
     }
 
     /// The builds whose points count, newest first. Empty where the input does not declare its points.
@@ -169,6 +181,16 @@ Remedy::CoveredRuns =>
     /// The points that count, by index.
     pub fn points(&self) -> &FixedBitSet {
         &self.points
+    }
+
+    /// Whether a point counts.
+    pub fn counts(&self, point: PointId) -> bool {
+        self.points.contains(point.index())
+    }
+
+    /// The tests that have changed in the history that this selects from.
+    pub fn changes(&self, history: &History) -> &Changes {
+        self.changes.get_or_init(|| Changes::among(history, self, history.runs().iter()))
     }
 
     /// How much each point matters, by index: 0 for one that does not count.

@@ -1,8 +1,7 @@
 //! How well the default policy knows one test.
 
-use super::habit::{Habit, STRANGE_RUNS};
-use super::past::Past;
 use crate::base::{CycleId, PointId};
+use crate::evidence::{Baseline, OUTLIERS_FOR_CHANGE, RecentRuns};
 
 /// A test that has failed this often since it last gave coverage is taken to be broken.
 const BROKEN: usize = 3;
@@ -28,13 +27,13 @@ pub(super) struct Knowledge {
     /// Its runs without coverage since the last with some.
     failures: usize,
     /// What the history expects of it, until this regression has borne that out or refuted it.
-    habit: Option<Habit>,
+    baseline: Option<Baseline>,
     /// Its runs in this regression, as long as all are strange.
     strange: usize,
 }
 
 impl Knowledge {
-    pub fn new(Past { runs, habit, failures, newest }: Past, newest_cycle: Option<CycleId>) -> Self {
+    pub fn new(RecentRuns { runs, baseline, failures, newest }: RecentRuns, newest_cycle: Option<CycleId>) -> Self {
         Self {
             works: !runs.is_empty() && failures < BROKEN,
             past_runs: runs.len() as f64,
@@ -45,7 +44,7 @@ impl Knowledge {
             strange: 0,
             is_directed: false,
             failures,
-            habit,
+            baseline,
         }
     }
 
@@ -55,12 +54,12 @@ impl Knowledge {
         (self.runs, self.has_ended, self.failures) = (self.runs + 1.0, true, self.failures + 1);
         let Some(hits) = hits else { return };
         (self.works, self.failures) = (true, 0);
-        let Some(habit) = self.habit.take() else { return };
-        self.strange = if habit.finds_strange(&hits.to_vec().into(), comparable) { self.strange + 1 } else { 0 };
+        let Some(baseline) = self.baseline.take() else { return };
+        self.strange = if baseline.is_outlier(&hits.to_vec().into(), comparable) { self.strange + 1 } else { 0 };
         if self.has_changed() {
             (self.runs, self.past_runs) = (self.runs - self.past_runs, 0.0);
         } else if self.strange > 0 {
-            self.habit = Some(habit);
+            self.baseline = Some(baseline);
         }
     }
 
@@ -82,6 +81,6 @@ impl Knowledge {
     }
 
     pub fn has_changed(&self) -> bool {
-        self.strange == STRANGE_RUNS
+        self.strange == OUTLIERS_FOR_CHANGE
     }
 }

@@ -10,10 +10,10 @@ use super::deep_bugs::DeepBugs;
 use super::knowledge::Knowledge;
 use super::ledger::Ledger;
 use super::novelty::{Finds, Novelty};
-use super::past::Past;
 use super::{Policy, Setup};
 use crate::base::{Id, PointId, TestId};
 use crate::estimate::{Evidence, Model};
+use crate::evidence::RecentRuns;
 use crate::solve::plan::floor_of;
 
 /// A test that may hang gets no more runs while it holds more than this share of those in flight.
@@ -49,7 +49,7 @@ pub(super) struct Learner {
 
 impl Learner {
     /// `evidence` holds the runs of the `pasts`, and `model` is made from it.
-    pub fn new(setup: &Setup, pasts: Vec<Past>, evidence: &Evidence, model: &Model, ledger: &Ledger) -> Self {
+    pub fn new(setup: &Setup, pasts: Vec<RecentRuns>, evidence: &Evidence, model: &Model, ledger: &Ledger) -> Self {
         let &Setup { history, selection, policy, .. } = setup;
         let mut novelty = Novelty::new(pasts.len());
         novelty.add_points(selection.weights());

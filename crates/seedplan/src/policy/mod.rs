@@ -7,13 +7,11 @@
 mod backlog;
 mod belief;
 mod deep_bugs;
-mod habit;
 mod knowledge;
 mod learning;
 mod ledger;
 mod novelty;
 mod paper;
-mod past;
 #[cfg(test)]
 mod tests;
 
@@ -24,7 +22,7 @@ use self::paper::Follower;
 use crate::base::error::{Remedy, Result, invalid};
 use crate::base::{Id, PointId, PointSet, TestId};
 use crate::estimate::{Estimator, Evidence, Model, Objective, estimate, model_of};
-use crate::evidence::Selection;
+use crate::evidence::{Selection, recent_runs};
 use crate::history::{History, RateList};
 use crate::solve::plan::{self, Algorithm, Request};
 
@@ -170,7 +168,7 @@ impl Pilot {
         if policy.needs_history() && policy != Policy::Greedy && request.runs.is_none() && request.cost.is_none() {
             invalid!(Remedy::Budget => "the {name} policy plans ahead, so it needs a budget; give one");
         }
-        let pasts = if policy.learns() { past::pasts(history, selection) } else { Vec::new() };
+        let pasts = if policy.learns() { recent_runs(history, selection) } else { Vec::new() };
         let evidence = Evidence::new(history, selection, pasts.iter().flat_map(|past| past.runs.iter().copied()));
         let model = match has_rates && policy != Policy::Equal {
             true if policy.learns() && history.probabilities().is_none() => {

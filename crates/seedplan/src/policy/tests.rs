@@ -255,7 +255,7 @@ fn a_past_ends_at_a_change_and_skips_an_outage() {
         ("mended", &[old, None, None, old]),
         ("broken", &[old, None, None]),
     ]);
-    let pasts = past::pasts(&history, &Selection::new(&history, &Filter::default()).unwrap());
+    let pasts = recent_runs(&history, &Selection::new(&history, &Filter::default()).unwrap());
     let found: Vec<_> = pasts.iter().map(|past| (past.runs.len(), past.failures)).collect();
     assert_eq!(found, [(60, 0), (5, 0), (10, 0), (5, 10)]);
 }

@@ -116,7 +116,7 @@ pub fn replay(input: &Input, proposal: &Proposal) -> Replayed {
     let (estimator, objective) = (proposal.options.estimator, proposal.options.objective);
     let options = Options { currency, present, estimator, objective, ..Options::default() };
     let result = watched(|watch| backtest::backtest(history, selection, &options, watch));
-    let result = result.map_err(|error| format!("There is no backtest: {error}."))?;
+    let result = result.map_err(|error| format!("There is no backtest: {}.", crate::remedies::with_flags(&error)))?;
     Ok(Backtested::new(result.summary(), currency, proposal.costs))
 }
 

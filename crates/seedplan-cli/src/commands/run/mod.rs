@@ -128,6 +128,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     let command = Template::new(args.command.clone())?.allow_any_name(args.allow_any_name);
     let mut input = args.input.load_if_any()?;
+    input.notes.add_changes(&input.history, &input.selection);
     let regression = args.regression(command, &mut input)?;
     let read = || args.input.paths().into_iter().chain(args.limits.paths()).chain(input.plan_files.clone());
     args.output.protect(read())?;

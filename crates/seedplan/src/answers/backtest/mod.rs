@@ -1,5 +1,6 @@
 //! Would planning have worked on this history? Plans from some runs of each test, and judges on the others.
 
+mod folds;
 mod replay;
 mod split;
 mod summary;
@@ -7,30 +8,28 @@ mod summary;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use self::folds::{Fold, by_test, typical_runs};
 use self::replay::Replay;
 use self::split::{Findings, Judged, Split};
 pub use self::summary::{Cut, Outcome, Summary, Verdict};
 use super::planning::FailingTest;
-use crate::base::Id;
 use crate::base::error::{Remedy, Result, invalid};
 use crate::base::watch::Watch;
 use crate::estimate::model::price_of;
 use crate::estimate::{Estimator, Evidence, Objective};
 use crate::evidence::{RunCost, Selection, run_costs};
-use crate::history::{History, Run};
+use crate::history::History;
 use crate::solve::plan::Currency;
 
 /// With fewer runs of a typical test, the verdict is mostly luck.
 pub const ENOUGH_RUNS: usize = 6;
 /// With fewer, there is nothing to split.
 const FEWEST_RUNS: usize = 3;
-/// A third of the runs is planned from, so three splits plan from every run once. This is two such rounds.
-const SPLITS: usize = 6;
 
 /// How to split, and what to compare.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The runs of each test to plan from. The default is a third of them.
+    /// The runs of each test to plan from. The default is all earlier ones, or in random splits a third of them.
     pub plan_from: Option<usize>,
     /// What the budget counts.
     pub currency: Currency,
@@ -82,6 +81,8 @@ pub struct Backtest {
     pub typical_runs: usize,
     /// How many of those were planned from.
     pub planned_from: usize,
+    /// Whether each split plans from earlier cycles and is judged on later ones. If not, runs are split at random.
+    pub is_forward_in_time: bool,
     /// The tests that were left out because their one run cannot be split.
     pub left_out: usize,
     /// The budget of every method.
@@ -103,27 +104,30 @@ pub fn backtest(history: &History, selection: &Selection, options: &Options, wat
     if history.probabilities().is_some() || history.points().is_empty() {
         invalid!("a backtest replays the coverage of runs, and the input has none; give runs with their seeds");
     }
-    let mut runs_of = vec![Vec::new(); history.tests().len()];
-    let samples = history.runs().iter().filter(|run| selection.is_sample(run));
-    samples.for_each(|run| runs_of[run.test.index()].push(run));
-    let mut sizes: Vec<usize> = runs_of.iter().map(Vec::len).filter(|&runs| runs > 0).collect();
-    sizes.sort_unstable();
-    let (typical_runs, left_out) =
-        (sizes.get(sizes.len() / 2).map_or(0, |&runs| runs), sizes.partition_point(|&runs| runs < 2));
-    let shown = |runs: usize| options.plan_from.unwrap_or((runs + 1) / 3).max(1).min(runs.saturating_sub(1));
-    let mut result = Backtest { typical_runs, planned_from: shown(typical_runs), left_out, ..Backtest::default() };
-    if typical_runs < FEWEST_RUNS {
+    let changes = selection.changes(history);
+    let samples = || history.runs().iter().filter(|run| selection.is_sample(run));
+    let in_time = folds::forward_in_time(history, selection, options);
+    // Random splits would mix a test's runs from before and after a change.
+    let runs_of = by_test(history, samples().filter(|run| in_time.is_some() || changes.is_current(run)));
+    let typical = typical_runs(&runs_of);
+    let mut result = Backtest {
+        typical_runs: typical,
+        left_out: runs_of.iter().filter(|runs| runs.len() == 1).count(),
+        is_forward_in_time: in_time.is_some(),
+        ..Backtest::default()
+    };
+    let folds = in_time.unwrap_or_else(|| folds::at_random(&runs_of, options));
+    result.planned_from = typical_runs(&folds[folds.len() / 2].shown);
+    if typical < FEWEST_RUNS {
         return Ok(result);
     }
-    if options.plan_from.is_some_and(|runs| runs >= typical_runs) {
-        invalid!(Remedy::PlanFrom => "a typical test has {typical_runs} runs, which leaves none to judge on; plan from fewer");
+    if options.plan_from.is_some_and(|runs| runs >= typical) {
+        invalid!(Remedy::PlanFrom => "a typical test has {typical} runs, which leaves none to judge on; plan from fewer");
     }
-    runs_of.iter_mut().filter(|runs| runs.len() < 2).for_each(Vec::clear);
 
     let price = |cost: RunCost| if options.currency == Currency::Cost { cost.mean } else { 1.0 };
     let prices: Vec<f64> = run_costs(history).into_iter().map(price).collect();
-    let judged = |runs: &Vec<&Run>| (runs.len() - shown(runs.len())).min(typical_runs - result.planned_from) as f64;
-    let held_out: f64 = runs_of.iter().zip(&prices).map(|(runs, price)| judged(runs) * price).sum();
+    let held_out = folds.iter().map(|fold| fold.held_out_price(&prices)).fold(f64::INFINITY, f64::min);
     let asked = options.budget.or(options.present.as_ref().map(|plan| price_of(plan, &prices)));
     result.budget_was_cut = asked.is_some_and(|asked| asked > held_out / 2.0);
     result.budget = asked.unwrap_or(held_out / 3.0).min(held_out / 2.0);
@@ -134,22 +138,13 @@ pub fn backtest(history: &History, selection: &Selection, options: &Options, wat
         return Ok(result);
     }
 
-    watch.begin("backtest", SPLITS as u64);
-    let judge_split = |split: usize| {
-        let (mut random, mut past, mut future) = (fastrand::Rng::with_seed(options.seed), Vec::new(), Vec::new());
-        (0..split / 3).for_each(|_| random = random.fork());
-        for mut runs in runs_of.iter().filter(|runs| !runs.is_empty()).cloned() {
-            let (count, shown) = (runs.len(), shown(runs.len()));
-            random.shuffle(&mut runs);
-            runs.rotate_left(split % 3 * shown % count);
-            future.extend(runs.split_off(shown));
-            past.extend(runs);
-        }
-        let (shown, held_out) = (Evidence::new(history, selection, past), Evidence::new(history, selection, future));
+    watch.begin("backtest", folds.len() as u64);
+    let judge = |Fold { shown, held_out }: Fold| {
+        let [shown, held_out] = [shown, held_out].map(|runs| Evidence::new(history, selection, runs.concat()));
         let split = Split { shown, held_out: Replay::new(&held_out), prices: &prices, budget: result.budget };
         split.judge(options, &watch.quiet()).inspect(|_| watch.advance(1))
     };
-    let findings: Vec<Findings> = (0..SPLITS).into_par_iter().map(judge_split).collect::<Result<_>>()?;
+    let findings: Vec<Findings> = folds.into_par_iter().map(judge).collect::<Result<_>>()?;
     result.take_in(findings, history, selection);
     Ok(result)
 }

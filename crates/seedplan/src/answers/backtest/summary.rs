@@ -25,6 +25,8 @@ pub struct Summary {
     pub planned_from: usize,
     /// The ways in which the runs were split.
     pub splits: usize,
+    /// Whether each plans from earlier cycles and is judged on later ones.
+    pub forward_in_time: bool,
     /// The budget of every method.
     pub budget: f64,
     /// The mean of what seedplan forecast for its own plans.
@@ -107,6 +109,7 @@ impl Backtest {
             typical_runs: self.typical_runs,
             planned_from: self.planned_from,
             splits: self.forecasts.len(),
+            forward_in_time: self.is_forward_in_time,
             budget: self.budget,
             forecast: (!self.forecasts.is_empty()).then(|| mean(self.forecasts.iter().copied())),
             wins_over_present: self.scores.iter().find(|score| score.method == Method::Present).map(wins_over),

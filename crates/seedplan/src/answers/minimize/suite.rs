@@ -54,7 +54,7 @@ pub struct Suite {
     pub failed: Vec<RunId>,
     /// Runs that passed without leaving coverage, so that nothing is known about their worth.
     pub unmeasured: Vec<RunId>,
-    /// Runs with coverage that are left out: later cycles lack their test, or ran it anew where it has no seed.
+    /// Runs with coverage that are left out: later cycles lack their test, ran it anew without a seed, or show it changed.
     pub outdated: Vec<RunId>,
     /// How many runs with coverage share their test and seed with an earlier one that covered other points.
     pub namesakes: usize,
@@ -128,7 +128,7 @@ impl Suite {
     }
 
     fn add_runs(&mut self, history: &History, selection: &Selection, pins: &Pins, rules: &Rules) {
-        let (mut runs, whole_tests) = (self.distinct_runs(history, rules), rules.whole_tests);
+        let (mut runs, whole_tests) = (self.distinct_runs(history, selection, rules), rules.whole_tests);
         let is_failed = |run: &Run| run.status == Status::Failed;
         let is_apart = |run: &Run| is_failed(run) || run.coverage.is_none();
         (self.failed, self.unmeasured) =
@@ -159,12 +159,15 @@ impl Suite {
     }
 
     /// The runs with coverage, and those bare results that say something new about their test and seed.
-    fn distinct_runs(&mut self, history: &History, rules: &Rules) -> Vec<RunId> {
+    fn distinct_runs(&mut self, history: &History, selection: &Selection, rules: &Rules) -> Vec<RunId> {
         let executed = (0..).map(RunId::at).zip(history.runs()).filter(|(_, run)| run.status != Status::Skipped);
         let (mut measured, mut bare): (Vec<_>, Vec<_>) = executed.partition(|(_, run)| run.coverage.is_some());
         if history.cycles().len() > 1 && !rules.include_outdated {
             let outdated = Outdated::new(history);
-            self.outdated = measured.extract_if(.., |(_, run)| outdated.holds(run)).map(|(id, _)| id).collect();
+            // The seed of a test that has changed will not cover the same again, though one that failed is still worth a try.
+            let has_changed = |run: &Run| run.status != Status::Failed && !selection.changes(history).is_current(run);
+            self.outdated =
+                measured.extract_if(.., |(_, run)| outdated.holds(run) || has_changed(run)).map(|(id, _)| id).collect();
             bare.retain(|(_, run)| !outdated.holds(run));
         }
         if history.cycles().len() > 1 {

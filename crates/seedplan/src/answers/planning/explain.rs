@@ -176,6 +176,13 @@ impl Planner<'_> {
     fn guarantee(&self, Proposal { plan, budget, today, .. }: &Proposal) -> Result<Guarantee> {
         let equal_seeds = || plan::runs_by(Algorithm::Uniform, &self.model, budget, &Watch::default());
         let mut rival = today.clone().map_or_else(equal_seeds, Ok)?;
+        if today.is_none() {
+            // Equal seeds favour no test, even on a budget too small for all.
+            for (test, runs) in rival.iter_mut().enumerate() {
+                let is_in_use = self.counts[test].covering + self.counts[test].discarded > 0 || plan.runs[test] > 0;
+                *runs = if is_in_use { (*runs).max(budget.max[test].min(1)) } else { 0 };
+            }
+        }
         // One run of a directed test finds all that more would.
         self.selection.surely_directed().for_each(|test| rival[test.index()] = rival[test.index()].min(1));
         let kept = plan

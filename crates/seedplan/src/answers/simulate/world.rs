@@ -48,7 +48,11 @@ impl<'a> World<'a> {
             return Ok(Self::Table { rates, dense, pilot: Box::new(Pilot::new(setup)?) });
         }
         let mut runs = vec![Vec::new(); history.tests().len()];
-        history.runs().iter().filter(|run| selection.is_sample(run)).for_each(|run| runs[run.test.index()].push(run));
+        history
+            .runs()
+            .iter()
+            .filter(|run| selection.is_sample(run) && selection.changes(history).is_current(run))
+            .for_each(|run| runs[run.test.index()].push(run));
         let most = runs.iter().map(Vec::len).max().unwrap_or(0);
         if most == 0 || history.points().is_empty() {
             invalid!("the input has no coverage to replay; give runs with their coverage, or a probability table");

@@ -96,9 +96,7 @@ fn balanced(entries: &[Entry], prior_hits: f64) -> Vec<Entry> {
         let (own, pooled) = &mut hits[usize::from(entry.band)];
         (*own, *pooled) = (*own + entry.weight * entry.rates.own, *pooled + entry.weight * entry.rates.pooled);
     }
-    let mut factors = hits.map(|(own, pooled)| own / pooled);
-    // A test's own hits on points never hit are a guess, too noisy to hold it to.
-    factors[usize::from(UNSEEN)] = 1.0;
+    let factors = hits.map(|(own, pooled)| own / pooled);
     let balance = |mut entry: Entry| {
         let factor = factors[usize::from(entry.band)];
         if entry.rates.own > 0.0 || factor >= 1.0 {

@@ -12,7 +12,7 @@ use crate::base::kernel::total;
 use crate::estimate::conditions::{Level, Site, sample};
 
 /// The strays, as a share of the points that were hit.
-const STRAY_SHARE: f64 = 0.001;
+const STRAY_SHARE: f64 = 0.003;
 /// The classes that become sites, beside one for each test.
 const BASE_CLASSES: usize = 128;
 
