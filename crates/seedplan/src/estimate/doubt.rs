@@ -41,10 +41,12 @@ impl Model {
     }
 
     /// The range that holds what one execution of a plan costs, nine times in ten. `None` where no cost varies.
-    pub fn cost_interval(&self, plan: &[u64]) -> Option<[f64; 2]> {
-        let (cost, variance) = (self.cost_of(plan), self.cost_variance(plan, &[]));
+    ///
+    /// `cost` is what it is expected to cost. Any reserve in that, above [`Self::cost_of`], is itself uncertain by half.
+    pub fn cost_interval(&self, plan: &[u64], cost: f64) -> Option<[f64; 2]> {
+        let (estimated, variance) = (self.cost_of(plan), self.cost_variance(plan, &[]));
         // A sum of skewed costs is close to log-normal, which also keeps the low end above 0.
-        let log_variance = (variance / (cost * cost)).ln_1p();
+        let log_variance = (variance / estimated.powi(2)).ln_1p() + ((cost / estimated).ln() / 2.0).powi(2);
         let end = |deviations: f64| cost * (deviations * log_variance.sqrt() - log_variance / 2.0).exp();
         (variance > 0.0).then(|| [end(-NINETY_PERCENT), end(NINETY_PERCENT).max(cost)])
     }

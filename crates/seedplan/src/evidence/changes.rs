@@ -1,7 +1,7 @@
 //! Which tests have changed, so that their older runs no longer say what they will cover.
 //!
-//! Each test's history is read backwards, cycle by cycle. The newer runs form a `Baseline`, and the test changed where
-//! the runs just before them are outliers.
+//! Each test's history is read in order, cycle by cycle. Its runs so far form a `Baseline`, and the test has changed
+//! where the next runs are outliers beside that.
 
 use std::cmp::Reverse;
 
@@ -12,8 +12,8 @@ use super::baseline::{Baseline, OUTLIERS_FOR_CHANGE};
 use crate::base::{Id, PointId, TestId};
 use crate::history::{Coverage, History, Run};
 
-/// A baseline stops growing at so many runs, so that a slow drift shows too.
-pub(super) const BASELINE_RUNS: usize = 60;
+/// A change must be borne out by most of this many runs, so that two unlucky ones do not end a history for good.
+const CONFIRMING_RUNS: usize = 6;
 
 /// A test whose older runs are set aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,31 +62,32 @@ pub(super) fn newest_first<'a>(history: &History, runs: impl Iterator<Item = &'a
 
 /// `runs` are the samples of one test, the newest first.
 fn last_change(history: &History, selection: &Selection, runs: &[&Run]) -> Option<ChangedTest> {
-    let covering: Vec<(&Run, &Coverage)> =
-        runs.iter().filter_map(|&run| Some((run, selection.coverage_of(run)?))).collect();
-    let (mut baseline, mut newer) = (Baseline::new(&covering.first()?.1.hits), 0);
+    let with_coverage = runs.iter().rev().filter_map(|&run| Some((run, selection.coverage_of(run)?)));
+    let covering: Vec<(&Run, &Coverage)> = with_coverage.collect();
+    let (mut baseline, mut first_new, mut next) = (None::<Baseline>, None, 0);
     for cycle in covering.chunk_by(|a, b| a.0.cycle == b.0.cycle) {
-        if newer < BASELINE_RUNS {
-            cycle.iter().for_each(|(_, coverage)| baseline.add(coverage, history, selection));
+        let upcoming = &covering[next..covering.len().min(next + CONFIRMING_RUNS)];
+        if baseline.take_if(|baseline| is_change(baseline, upcoming, history, selection)).is_some() {
+            first_new = Some(cycle[0].0);
         }
-        newer += cycle.len();
-        let just_before = covering.get(newer..newer + OUTLIERS_FOR_CHANGE)?;
-        let is_outlier = |(_, coverage): &(&Run, &Coverage)| {
-            let declared = coverage.build.map(|build| history.declared_by(build));
-            let counts =
-                |point: PointId| selection.counts(point) && declared.is_none_or(|points| points.contains(point));
-            baseline.is_outlier(&coverage.hits, counts)
-        };
-        if just_before.iter().all(is_outlier) {
-            // Failed runs of the cycle before the change go with it.
-            let (last_old, _) = just_before[0];
-            let first_old = runs.iter().position(|run| run.cycle == last_old.cycle)?;
-            return Some(ChangedTest {
-                test: last_old.test,
-                older_runs: runs.len() - first_old,
-                until: runs[first_old].recency,
-            });
+        for (_, coverage) in cycle {
+            baseline.get_or_insert_with(|| Baseline::new(&coverage.hits)).add(coverage, history, selection);
         }
+        next += cycle.len();
     }
-    None
+    // The failed runs of that cycle are of the new test too.
+    let first_new = first_new?;
+    let older = &runs[runs.iter().rposition(|run| run.cycle == first_new.cycle)? + 1..];
+    Some(ChangedTest { test: first_new.test, older_runs: older.len(), until: older.first()?.recency })
+}
+
+fn is_change(baseline: &Baseline, upcoming: &[(&Run, &Coverage)], history: &History, selection: &Selection) -> bool {
+    let is_outlier = |(_, coverage): &&(&Run, &Coverage)| {
+        let declared = coverage.build.map(|build| history.declared_by(build));
+        let counts = |point: PointId| selection.counts(point) && declared.is_none_or(|points| points.contains(point));
+        baseline.is_outlier(&coverage.hits, counts)
+    };
+    let Some((first, later)) = upcoming.split_at_checked(OUTLIERS_FOR_CHANGE) else { return false };
+    first.iter().all(|run| is_outlier(&run))
+        && 2 * (first.len() + later.iter().filter(is_outlier).count()) > upcoming.len()
 }

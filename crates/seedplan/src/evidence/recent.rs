@@ -4,8 +4,11 @@ use rayon::prelude::*;
 
 use super::Selection;
 use super::baseline::Baseline;
-use super::changes::{BASELINE_RUNS, newest_first};
+use super::changes::newest_first;
 use crate::history::{History, Run, Status};
+
+/// No older cycle is looked at once a test has so many runs, so that a slow drift is forgotten too.
+const MOST_RUNS: usize = 60;
 
 /// One test's runs.
 #[derive(Default)]
@@ -33,7 +36,7 @@ impl<'a> RecentRuns<'a> {
         runs.retain(|run| selection.is_sample(run));
         for cycle in runs.chunk_by(|a, b| a.cycle == b.cycle) {
             let coverages: Vec<_> = cycle.iter().filter_map(|run| selection.coverage_of(run)).collect();
-            if recent.runs.len() >= BASELINE_RUNS {
+            if recent.runs.len() >= MOST_RUNS {
                 break;
             } else if coverages.is_empty() {
                 recent.failures += if recent.runs.is_empty() { cycle.len() } else { 0 };

@@ -162,7 +162,7 @@ impl Planner<'_> {
             retired_points: self.selection.retired(),
             runs: runs.iter().sum(),
             cost,
-            cost_interval: model.cost_interval(runs).map(|ends| ends.map(|end| optimism * end)),
+            cost_interval: model.cost_interval(runs, cost),
             saturated: saturated && runs.iter().any(|&runs| runs > 0),
             equal_seeds: EqualSeeds { expected_covered: equal_covered, differs, to_match },
             bugs: self.bug_outlook(runs, cost, budget),
