@@ -12,6 +12,7 @@ import { chromium } from "playwright-core";
 
 const ROOT = resolve(import.meta.dirname, "..");
 export const EXAMPLE = join(ROOT, "examples/picorv32.csv.gz");
+export const POOL = join(ROOT, "examples/vexriscv/runs.csv.gz");
 export const BINARY = process.env.SEEDPLAN ?? join(ROOT, "target/debug/seedplan");
 export const SCRATCH = mkdtempSync(join(tmpdir(), "seedplan-"));
 process.on("exit", () => rmSync(SCRATCH, { recursive: true }));

@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 
 import { nameOf, regression, suite } from "./design.js";
-import { EXAMPLE, SCRATCH, column, launch, open, report, seedplan, sortBy } from "./harness.js";
+import { EXAMPLE, POOL, SCRATCH, column, launch, open, report, seedplan, sortBy } from "./harness.js";
 
 const browser = await launch();
 after(() => browser.close());
-const example = report("example.html", EXAMPLE);
+// A plan for coverage puts enough points at risk to fill several pages.
+const example = report("example.html", EXAMPLE, "--optimize", "coverage");
 
 /**
  * A test of one report, which also must not log, throw or request anything.
@@ -31,7 +32,7 @@ const rowsOf = async (page, table) => numbers([(await page.textContent(`#${table
 const overhang = (page) => page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth);
 const PHONE = { viewport: { width: 320, height: 700 } };
 
-inPage("the first screen answers four questions, and charts have a text", () => example, async (page) => {
+inPage("the first screen answers four questions, and charts have a text", () => report("pool.html", POOL), async (page) => {
   assert.deepEqual(await page.locator(".card h2").allTextContents(), ["Proposed", "Saved", "Lost", "How sure"]);
   const cards = await page.locator(".cards").boundingBox();
   assert.ok(cards.y + cards.height < 600);

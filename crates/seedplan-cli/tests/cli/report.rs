@@ -36,6 +36,7 @@ fn by_default_it_proposes_the_cheapest_plan_that_is_as_good_and_plan_repeats_it(
         let plan = sandbox.json(&format!("plan runs.csv --shrink --optimize {objective}"));
         assert_eq!(between(&html, "<strong>", "<"), plan["runs"].to_string());
     }
+    says(&sandbox, "runs.csv --cost 12", &["% of the compute, and risk finding fewer bugs"]);
 }
 
 #[test]

@@ -61,6 +61,7 @@ impl FirstScreen<'_> {
             _ if self.is_shrunk && self.proposal.options.objective == Objective::Bugs => {
                 "expect as many bugs and as much coverage".into()
             }
+            _ if self.may_find_fewer_bugs() => "risk finding fewer bugs".into(),
             share if share < -SAME_COVERAGE => format!("cover {} fewer {unit}", rough(-change)),
             share if share > SAME_COVERAGE => format!("cover {} more {unit}", rough(change)),
             _ => "cover as much".into(),
@@ -77,6 +78,17 @@ impl FirstScreen<'_> {
             None => format!("Start with {}, and {outcome}", counted(plan.total_runs(), "run")),
         };
         if self.backtest_disagrees() { advice + "; but the backtest disagrees" } else { advice }
+    }
+
+    /// Whether it spends less than today, and less than any plan that is as good in bugs.
+    fn may_find_fewer_bugs(&self) -> bool {
+        let Proposal { plan, beside_present, answer, .. } = self.proposal;
+        let is_below_shrunk = match answer.wording.currency {
+            Currency::Cost => beside_present.cost_to_match.is_none_or(|cost| plan.cost < cost),
+            Currency::Runs => beside_present.runs_to_match.is_none_or(|runs| plan.total_runs() < runs),
+        };
+        let is_cut = self.price_change.is_some_and(|change| change < -SAME_PRICE);
+        answer.planned.objective == Objective::Bugs && is_cut && is_below_shrunk
     }
 
     fn backtest_disagrees(&self) -> bool {
