@@ -102,7 +102,8 @@ impl Wording {
             Currency::Cost => format!("a cost of {}", self.costs.text(to_match.cost_to_match?)),
             Currency::Runs => counted(to_match.runs_to_match?.round() as u64, "run"),
         };
-        Some(format!("{need} ({}× this budget)", number(compression, if compression < 1.0 { 2 } else { 1 })))
+        let ratio = if compression < 1.0 { percent(compression) + " of" } else { number(compression, 1) + "×" };
+        Some(format!("{need} ({ratio} this budget)"))
     }
 
     /// Seeds for each test, the tests without any, the hardest points, and what was assumed.

@@ -22,17 +22,21 @@ pub struct EqualSeeds {
     pub cost: f64,
 }
 
+impl EqualSeeds {
+    /// So many seeds of each test, within its `min` and `max`.
+    pub(crate) fn within(model: &Model, seeds: f64, min: &[u64], max: &[u64]) -> Self {
+        let runs = equal_runs(model, seeds, min, max);
+        Self { seeds, runs: total(&runs), cost: Row::from(&runs[..]).dot(model.costs()) }
+    }
+}
+
 /// The equal seeds that match a plan, each test's within its `min` and `max`. Tests past their ends have no limit.
 /// `None` where the plan covers nothing, or equal seeds never match it.
 pub fn equal_seeds_within(model: &Model, plan: &[u64], min: &[u64], max: &[u64]) -> Option<EqualSeeds> {
-    let limit = |limits: &[u64], test: usize, absent: f64| limits.get(test).map_or(absent, |&limit| limit as f64);
-    let runs_at = |seeds: f64| -> Vec<f64> {
-        (0..model.tests()).map(|test| seeds.max(limit(min, test, 0.0)).min(limit(max, test, f64::INFINITY))).collect()
-    };
     let target = model.missed(plan).max(SATURATED * model.reachable_weight()) * (1.0 + 1e-12);
     let (round, mut misses) = (model.matrix.expose(&vec![1.0; model.tests()]), vec![0.0; model.matrix.columns()]);
     let mut excess = |seeds: f64| {
-        let runs = runs_at(seeds);
+        let runs = equal_runs(model, seeds, min, max);
         if seeds < 1.0 {
             model.matrix.misses_by_lot(&runs, &mut misses);
         } else {
@@ -53,12 +57,13 @@ pub fn equal_seeds_within(model: &Model, plan: &[u64], min: &[u64], max: &[u64])
         (low, high) = (high, Some(4.0 * high).filter(|&high| high < MAX_SEEDS)?);
     }
     let seeds = first_crossing(low, high, 1e-5, excess);
-    let runs = runs_at(seeds);
-    (model.expected(plan) > 0.0).then(|| EqualSeeds {
-        seeds,
-        runs: total(&runs),
-        cost: Row::from(&runs[..]).dot(model.costs()),
-    })
+    (model.expected(plan) > 0.0).then(|| EqualSeeds::within(model, seeds, min, max))
+}
+
+/// By test: so many seeds, within its limits.
+fn equal_runs(model: &Model, seeds: f64, min: &[u64], max: &[u64]) -> Vec<f64> {
+    let limit = |limits: &[u64], test: usize, absent: f64| limits.get(test).map_or(absent, |&limit| limit as f64);
+    (0..model.tests()).map(|test| seeds.max(limit(min, test, 0.0)).min(limit(max, test, f64::INFINITY))).collect()
 }
 
 /// Whether a plan is expected to cover all that can be covered, so that more runs add nothing.

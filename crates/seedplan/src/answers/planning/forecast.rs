@@ -143,7 +143,8 @@ impl Planner<'_> {
         let uncertain = model.points().filter(|&point| model.is_reachable(point) && chances[point.index()] < SURE);
         let hardest = outlook::hardest(model, &chances, uncertain, HARDEST);
         let (expected_new, saturated) = (model.expected_new(runs), outlook::is_saturated(model, runs));
-        let to_match = to_match(model, runs, cost, budget);
+        let equal = outlook::equal_seeds_within(model, runs, &budget.min, &budget.max);
+        let to_match = ToMatch::new(equal, runs, cost, budget);
         let optimism = if cost > 0.0 { cost / model.cost_of(runs) } else { 1.0 };
         let mut tests = TestRuns::of(history, model, runs);
         tests.iter_mut().for_each(|test| test.cost *= optimism);
@@ -173,32 +174,28 @@ impl Planner<'_> {
 
     pub(super) fn bug_outlook(&self, runs: &[u64], cost: f64, budget: &Request) -> Option<BugOutlook> {
         let bugs = self.bugs.as_ref()?;
-        // A directed test finds nothing in a second run, however often equal seeds give it one.
-        let mut budget = budget.clone();
-        budget.max.resize(bugs.tests(), u64::MAX);
-        let mut useful = runs.to_vec();
+        // A directed test finds nothing in a second run, though that run must be paid for.
+        let (mut useful, mut min, mut max) = (runs.to_vec(), budget.min.clone(), budget.max.clone());
         for test in self.selection.surely_directed().map(Id::index) {
-            useful[test] = useful[test].min(1);
-            budget.max[test] = budget.max[test].min(1);
+            [&mut useful, &mut min, &mut max].into_iter().for_each(|runs| runs[test] = runs[test].min(1));
         }
-        Some(BugOutlook {
-            score: bugs.expected(&useful),
-            equal_seeds: to_match(bugs, &useful, cost - (bugs.cost_of(runs) - bugs.cost_of(&useful)), &budget),
-        })
+        let equal = outlook::equal_seeds_within(bugs, &useful, &min, &max)
+            .filter(|_| !outlook::is_saturated(bugs, &useful))
+            .map(|equal| outlook::EqualSeeds::within(bugs, equal.seeds, &budget.min, &budget.max));
+        Some(BugOutlook { score: bugs.expected(&useful), equal_seeds: ToMatch::new(equal, runs, cost, budget) })
     }
 }
 
-fn to_match(model: &Model, runs: &[u64], cost: f64, budget: &Request) -> ToMatch {
-    let Some(equal) = outlook::equal_seeds_within(model, runs, &budget.min, &budget.max) else {
-        return ToMatch::default();
-    };
-    let compression = match budget.budget_currency() {
-        Currency::Cost => equal.cost / cost,
-        Currency::Runs => equal.runs / runs.iter().sum::<u64>() as f64,
-    };
-    ToMatch {
-        runs_to_match: Some(equal.runs),
-        cost_to_match: Some(equal.cost),
-        compression: Some(compression).filter(|compression| compression.is_finite()),
+impl ToMatch {
+    fn new(equal: Option<outlook::EqualSeeds>, runs: &[u64], cost: f64, budget: &Request) -> Self {
+        let compression = |equal: outlook::EqualSeeds| match budget.budget_currency() {
+            Currency::Cost => equal.cost / cost,
+            Currency::Runs => equal.runs / runs.iter().sum::<u64>() as f64,
+        };
+        Self {
+            runs_to_match: equal.map(|equal| equal.runs),
+            cost_to_match: equal.map(|equal| equal.cost),
+            compression: equal.map(compression).filter(|compression| compression.is_finite()),
+        }
     }
 }
