@@ -2,8 +2,8 @@
 
 mod bugs;
 mod conditions;
-mod doubt;
 mod evidence;
+mod forecast_error;
 pub(crate) mod matrix;
 pub(crate) mod model;
 pub mod outlook;
@@ -12,8 +12,8 @@ mod pooled;
 use std::borrow::Cow;
 
 pub(crate) use self::bugs::Observations;
-pub(crate) use self::doubt::Doubt;
 pub(crate) use self::evidence::{Evidence, Samples};
+pub(crate) use self::forecast_error::ForecastError;
 use self::model::Estimate;
 pub use self::model::Model;
 use crate::base::error::{Remedy, Result, invalid};

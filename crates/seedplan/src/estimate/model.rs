@@ -7,7 +7,7 @@ use crate::base::error::{Result, invalid};
 use crate::base::kernel::{self, Row};
 use crate::base::sparse::Rows;
 use crate::base::{Cost, Id, PointId, TestId};
-use crate::estimate::Doubt;
+use crate::estimate::ForecastError;
 use crate::estimate::bugs::{Observations, deep_bugs};
 use crate::estimate::matrix::{Matrix, first_identical};
 use crate::evidence::RunCost;
@@ -29,7 +29,7 @@ pub(crate) struct Estimate<'a> {
     /// Groups, each with a number of points that no file names because the files list only hits.
     pub undeclared: Vec<(u32, f64)>,
     /// `None` where the rates are taken as true.
-    pub doubt: Option<Doubt>,
+    pub forecast_error: Option<ForecastError>,
     /// Columns that stand for bugs and for no point, each with its weight. `None` where bugs are not modelled.
     pub deep_bugs: Option<Vec<(u32, f64)>>,
 }
@@ -39,7 +39,15 @@ impl<'a> Estimate<'a> {
     pub fn exact(rates: Cow<'a, [RateList]>, points: usize) -> Self {
         let ids = 0..points as u32;
         let (group_of, mixtures) = (ids.clone().collect(), ids.map(|id| [(id, 1.0)]).collect());
-        Self { rates, columns: points, group_of, mixtures, undeclared: Vec::new(), doubt: None, deep_bugs: None }
+        Self {
+            rates,
+            columns: points,
+            group_of,
+            mixtures,
+            undeclared: Vec::new(),
+            forecast_error: None,
+            deep_bugs: None,
+        }
     }
 
     /// Appends a column with these tests' rates, and returns its number.
@@ -77,7 +85,7 @@ pub struct Model {
     undeclared_weight: f64,
     /// The mean weight of a point that counts.
     pub(crate) mean_weight: f64,
-    pub(crate) doubt: Option<Doubt>,
+    pub(crate) forecast_error: Option<ForecastError>,
     /// An answer asks many things about one plan, and each would otherwise take a pass over the matrix.
     latest: Mutex<Option<Arc<Misses>>>,
 }
@@ -129,7 +137,7 @@ impl Model {
 
     /// Merges identical columns, and drops those that no test hits or no point cares about.
     pub(crate) fn new(estimate: Estimate, run_costs: Vec<RunCost>, point_weights: Vec<f64>) -> Self {
-        let Estimate { mut rates, columns, group_of, mixtures, undeclared, doubt, deep_bugs } = estimate;
+        let Estimate { mut rates, columns, group_of, mixtures, undeclared, forecast_error, deep_bugs } = estimate;
         let costs: Vec<f64> = run_costs.iter().map(|cost| cost.mean).collect();
         if rates.len() < costs.len() {
             rates.to_mut().resize_with(costs.len(), RateList::default);
@@ -183,14 +191,14 @@ impl Model {
             group_weights,
             undeclared_weight: undeclared.iter().fold(0.0, |sum, (_, points)| sum + points * mean_weight),
             mean_weight,
-            doubt,
+            forecast_error,
             latest: Mutex::default(),
         }
     }
 
     /// The same rates with other weights for the columns, and other costs. It is for solvers, and knows no points.
     pub(crate) fn reweighted(&self, weights: Vec<f64>, costs: Vec<f64>) -> Self {
-        let (point_weights, group_of, mixtures, group_weights, undeclared_weight, doubt) = Default::default();
+        let (point_weights, group_of, mixtures, group_weights, undeclared_weight, forecast_error) = Default::default();
         let (matrix, mean_weight) = (self.matrix.clone(), self.mean_weight);
         Self {
             matrix,
@@ -204,7 +212,7 @@ impl Model {
             group_weights,
             undeclared_weight,
             mean_weight,
-            doubt,
+            forecast_error,
             latest: Mutex::default(),
         }
     }
@@ -248,7 +256,7 @@ impl Model {
 
     /// Whether some test is known to hit a point.
     pub fn is_reachable(&self, point: PointId) -> bool {
-        let unseen_groups = self.doubt.as_ref().map_or(0, |doubt| doubt.unseen_groups);
+        let unseen_groups = self.forecast_error.as_ref().map_or(0, |error| error.unseen_groups);
         self.group_of[point.index()] as usize >= unseen_groups && !self.mixture(point).is_empty()
     }
 

@@ -50,7 +50,7 @@ impl Belief {
             covered: vec![false; model.point_span()],
             gone: vec![false; model.point_span()],
             open: model.weights.clone(),
-            posterior: model.doubt.as_ref().map(posterior),
+            posterior: model.forecast_error.as_ref().map(posterior),
             pending: vec![0; model.tests()],
             all_pending: 0,
             flight: None,
@@ -172,7 +172,7 @@ impl Belief {
 impl Posterior {
     /// Spreads each group's weight over its columns.
     fn spread(&mut self, model: &Model, open: &mut [f64]) {
-        let unseen_groups = model.doubt.as_ref().map_or(0, |doubt| doubt.unseen_groups);
+        let unseen_groups = model.forecast_error.as_ref().map_or(0, |forecast_error| forecast_error.unseen_groups);
         open.fill(0.0);
         for (group, mixture) in model.mixtures.iter().enumerate().filter(|&(group, _)| self.left[group] > 0.0) {
             let likelihoods =

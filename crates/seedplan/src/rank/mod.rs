@@ -36,7 +36,7 @@ pub use self::replay::{CURVE_STEPS, Order, Performance, Replay, replay};
 pub use self::risk::{SIGNALS, Signal};
 use self::scorer::{Method, Scored, Scorer, best_first};
 pub use self::scorer::{Missing, Term};
-use self::select::{Room, select};
+use self::select::{RemainingBudget, select};
 pub use self::weighting::Weighting;
 use crate::base::TestId;
 use crate::base::error::{Remedy, Result, invalid};
@@ -146,7 +146,7 @@ pub fn rank(results: &Results, setting: &Setting, request: &Request) -> Result<R
     if request.cost.is_some() {
         // Where the longer test did not fit, its prefix may.
         let (mut room, mut done): (_, HashSet<_>) =
-            (Room::after(request, &selected), selected.iter().map(|one| one.at).collect());
+            (RemainingBudget::after(request, &selected), selected.iter().map(|one| one.at).collect());
         dropped.sort_by(|a, b| scores[b.0].total_cmp(&scores[a.0]));
         let returns =
             |&mut (at, holder): &mut _| !done.contains(&holder) && room.take(costs[at]) && done.insert(holder);
@@ -157,7 +157,7 @@ pub fn rank(results: &Results, setting: &Setting, request: &Request) -> Result<R
         selected.sort_by_key(|ranked| ranked.is_cost_assumed);
     }
     let dropped = dropped.into_iter().map(|(at, holder)| (tests[at], tests[holder])).collect();
-    let fitted_to = if let Method::Risk(learner) = &scorer.method { Some(learner.lessons()) } else { None };
+    let fitted_to = if let Method::Risk(model) = &scorer.method { Some(model.training_cycles()) } else { None };
     Ok(Ranking { selected, remainder, dropped, terms, missing, fitted_to, per_cost })
 }
 
@@ -168,11 +168,11 @@ fn scorer_after<'a>(results: &'a Results, setting: &Setting, weighting: Option<&
         cycle.executions.len() > 1 && known.any(|execution| execution.status != Status::Passed)
     };
     let failing = results.cycles().iter().enumerate().rev().filter(|(_, cycle)| has_failure(cycle));
-    let first_lesson = failing.take(risk::LESSONS).last().map_or(0, |(at, _)| at);
+    let first_training_cycle = failing.take(risk::TRAINING_CYCLES).last().map_or(0, |(at, _)| at);
     let mut scorer = Scorer::new(results, setting, weighting);
     for (at, cycle) in results.cycles().iter().enumerate() {
         let outcomes = scorer.criteria.past.outcomes(cycle);
-        scorer.take(cycle, &outcomes, at >= first_lesson);
+        scorer.take(cycle, &outcomes, at >= first_training_cycle);
     }
     scorer.fit();
     scorer

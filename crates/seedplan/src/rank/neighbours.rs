@@ -5,15 +5,15 @@ use crate::base::names::natural_key;
 use crate::base::{Id, Names, TestId};
 
 /// What a test counts that is so many places away.
-const BY_PLACE: [f64; 9] = [0.0, 0.78, 0.61, 0.47, 0.37, 0.29, 0.22, 0.17, 0.14];
+const PLACE_WEIGHTS: [f64; 9] = [0.0, 0.78, 0.61, 0.47, 0.37, 0.29, 0.22, 0.17, 0.14];
 /// Farther off, tests are taken in blocks of this many.
 const BLOCK: usize = 32;
 /// What a block counts that is so many blocks away.
-const BY_BLOCK: [f64; 5] = [0.85, 0.61, 0.37, 0.22, 0.14];
+const BLOCK_WEIGHTS: [f64; 5] = [0.85, 0.61, 0.37, 0.22, 0.14];
 /// Draws a mean over little evidence towards 0, by as much as one cycle of one test weighs.
-const DOUBT: f64 = 0.3;
+const SHRINKAGE: f64 = 0.3;
 
-/// Sums of [`Track::surprise`] and [`Track::known`].
+/// Sums of [`Track::excess_failures`] and [`Track::evidence`].
 type Sums = [f64; 2];
 
 pub(super) struct Neighbours {
@@ -33,23 +33,23 @@ impl Neighbours {
     }
 
     pub fn update(&mut self, test: TestId, track: &Track) {
-        let (place, now) = (self.places[test.index()] as usize, [track.surprise, track.known]);
+        let (place, now) = (self.places[test.index()] as usize, [track.excess_failures, track.evidence]);
         let (before, block) = (std::mem::replace(&mut self.by_place[place], now), &mut self.by_block[place / BLOCK]);
         *block = [0, 1].map(|at| block[at] + now[at] - before[at]);
     }
 
     /// How much more than others the few tests on either side have failed.
     pub fn nearest(&self, test: TestId) -> f64 {
-        let [surprise, known] = around(&self.by_place, self.places[test.index()] as usize, &BY_PLACE);
-        surprise / (known + DOUBT)
+        let [excess_failures, evidence] = around(&self.by_place, self.places[test.index()] as usize, &PLACE_WEIGHTS);
+        excess_failures / (evidence + SHRINKAGE)
     }
 
     /// The same for a hundred or so on either side.
     pub fn area(&self, test: TestId) -> f64 {
         let place = self.places[test.index()] as usize;
-        let all = around(&self.by_block, place / BLOCK, &BY_BLOCK);
-        let [surprise, known] = [0, 1].map(|at| all[at] - BY_BLOCK[0] * self.by_place[place][at]);
-        surprise / (known + DOUBT)
+        let all = around(&self.by_block, place / BLOCK, &BLOCK_WEIGHTS);
+        let [excess_failures, evidence] = [0, 1].map(|at| all[at] - BLOCK_WEIGHTS[0] * self.by_place[place][at]);
+        excess_failures / (evidence + SHRINKAGE)
     }
 }
 

@@ -34,16 +34,16 @@ pub struct Track {
     /// The last cycle that it ran in, counted from 1.
     pub last_cycle: u32,
     /// The weight that its decayed sums have gathered: from 0 for a test that never ran, towards 1.
-    pub(super) known: f64,
+    pub(super) evidence: f64,
     pub(super) decayed: f64,
     /// Whether its last cycle ended with a failure, and not with a retry that passed.
-    pub(super) is_open: bool,
+    pub(super) ended_failing: bool,
     /// A fast-decaying sum of that.
     pub(super) unresolved: f64,
     /// The share of the tests that failed in its last cycle.
     pub(super) last_rate: f64,
     /// A decayed sum of how much more it failed than the other tests of its cycles.
-    pub(super) surprise: f64,
+    pub(super) excess_failures: f64,
     cost: f64,
     costed_cycles: u32,
 }
@@ -55,7 +55,7 @@ pub(super) struct Outcome {
     executions: u32,
     failures: u32,
     has_passed: bool,
-    is_open: bool,
+    ended_failing: bool,
     first_run: Option<i64>,
     last_run: Option<i64>,
     cost: f64,
@@ -78,7 +78,7 @@ impl Outcome {
         self.failures += u32::from(execution.status != Status::Passed);
         self.has_passed |= execution.status != Status::Failed;
         if time >= self.last_run {
-            (self.last_run, self.is_open) = (time, execution.status == Status::Failed);
+            (self.last_run, self.ended_failing) = (time, execution.status == Status::Failed);
         }
         self.first_run = earlier(self.first_run, time);
         self.cost += execution.cost().unwrap_or(0.0);
@@ -128,7 +128,7 @@ impl<'a> Past<'a> {
 
     /// A failure rate in which each older cycle counts less, and which starts from the base rate.
     pub fn decayed_rate(&self, test: TestId) -> f64 {
-        self.track(test).decayed + (1.0 - self.track(test).known) * self.base_rate()
+        self.track(test).decayed + (1.0 - self.track(test).evidence) * self.base_rate()
     }
 
     /// What the catalogue says that a test costs, or else what it has cost lately.
@@ -204,11 +204,11 @@ impl Track {
         self.last_run = self.last_run.max(outcome.last_run);
         // Sums that decay for ever would become subnormal numbers, which are slow.
         let flushed = |sum: f64| if sum.abs() < 1e-100 { 0.0 } else { sum };
-        self.known += DECAY * (1.0 - self.known);
+        self.evidence += DECAY * (1.0 - self.evidence);
         self.decayed = flushed(self.decayed + DECAY * (failed - self.decayed));
-        self.surprise += DECAY * (failed - rate - self.surprise);
-        self.is_open = outcome.is_open;
-        self.unresolved = flushed(0.5 * (self.unresolved + f64::from(outcome.is_open)));
+        self.excess_failures += DECAY * (failed - rate - self.excess_failures);
+        self.ended_failing = outcome.ended_failing;
+        self.unresolved = flushed(0.5 * (self.unresolved + f64::from(outcome.ended_failing)));
         self.last_rate = rate;
         if let Some(cost) = outcome.cost() {
             self.costed_cycles += 1;

@@ -27,11 +27,11 @@ pub struct Signal {
     prior: f64,
 }
 
-const COUNT: usize = 11;
-type Vector = [f64; COUNT];
+const SIGNAL_COUNT: usize = 11;
+type Vector = [f64; SIGNAL_COUNT];
 
-/// The signals, in the order of `Learner::signals`.
-pub const SIGNALS: [Signal; COUNT] = [
+/// The signals, in the order of `RiskModel::signals`.
+pub const SIGNALS: [Signal; SIGNAL_COUNT] = [
     signal("recent_failures", 1.5, true, ["failed lately", "passed lately"]),
     signal("all_failures", 0.4, true, ["fails often", "fails seldom"]),
     signal("unresolved", 0.4, true, ["failures outlast retries", "ends cycles passing"]),
@@ -50,14 +50,14 @@ const fn signal(name: &'static str, prior: f64, needs_record: bool, [high, low]:
 }
 
 /// How many of the newest failing cycles are learned from.
-pub(super) const LESSONS: usize = 400;
+pub(super) const TRAINING_CYCLES: usize = 400;
 /// How many of a cycle's failing tests stand for them all, and as many of its passing tests.
-const SAMPLE: usize = 500;
-/// How firmly each weight is held to its prior: one over the variance of a normal distribution.
-const FIRMNESS: f64 = 0.5;
+const SAMPLE_SIZE: usize = 500;
+/// The penalty on a weight's squared distance from its prior: one over the variance of a normal distribution.
+const L2_PENALTY: f64 = 0.5;
 
-/// Who failed in one cycle.
-struct Lesson {
+/// One past cycle: the signals of its tests as they stood before it, and which of them failed.
+struct TrainingExample {
     /// Signals, each with how many tests it stands for.
     tests: Vec<(Vector, f64)>,
     /// The mean signals of the tests that failed.
@@ -65,21 +65,22 @@ struct Lesson {
     weight: f64,
 }
 
-pub(super) struct Learner {
+/// The weights of the signals, with the examples that they are fitted to.
+pub(super) struct RiskModel {
     pub weights: Vector,
-    lessons: VecDeque<Lesson>,
+    examples: VecDeque<TrainingExample>,
     neighbours: Neighbours,
 }
 
-impl Learner {
+impl RiskModel {
     pub fn new(past: &Past) -> Self {
         let (weights, neighbours) = (SIGNALS.map(|signal| signal.prior), Neighbours::new(past.results.tests()));
-        Self { weights, lessons: VecDeque::new(), neighbours }
+        Self { weights, examples: VecDeque::new(), neighbours }
     }
 
     /// The number of cycles that the weights are fitted to.
-    pub fn lessons(&self) -> usize {
-        self.lessons.len()
+    pub fn training_cycles(&self) -> usize {
+        self.examples.len()
     }
 
     /// A test's signals, each scaled to vary by about 1.
@@ -93,15 +94,15 @@ impl Learner {
             past.decayed_rate(test),
             0.5 * (log_odds(rate) - log_odds(base)),
             track.unresolved + base * 0.5_f64.powi(track.cycles.min(64) as i32),
-            f64::from(track.is_open && idle == 0),
+            f64::from(track.ended_failing && idle == 0),
             failed_last * (1.0 - track.last_rate),
             (1.0 - failed_last) * track.last_rate,
             f64::from(track.cycles == 0),
             if track.cycles == 0 { 0.0 } else { 0.5 * f64::from(idle).ln_1p() },
             duration.map_or(0.0, |duration| 0.5 * duration.ln()),
             // Other tests' records matter less as a test gains its own.
-            2.0 * (1.0 - track.known) * self.neighbours.nearest(test),
-            2.0 * (1.0 - track.known) * self.neighbours.area(test),
+            2.0 * (1.0 - track.evidence) * self.neighbours.nearest(test),
+            2.0 * (1.0 - track.evidence) * self.neighbours.area(test),
         ]
     }
 
@@ -111,14 +112,14 @@ impl Learner {
         outcomes.iter().for_each(|outcome| self.neighbours.update(outcome.test, past.track(outcome.test)));
     }
 
-    /// Notes who failed in the cycle that follows `past`.
-    pub fn study(&mut self, past: &Past, outcomes: &[Outcome]) {
+    /// Adds the cycle that follows `past` to the training examples, if it has a failure.
+    pub fn add_example(&mut self, past: &Past, outcomes: &[Outcome]) {
         let (failed, passed): (Vec<&Outcome>, Vec<_>) = outcomes.iter().partition(|outcome| outcome.failed());
         if failed.is_empty() || outcomes.len() < 2 {
             return;
         }
         let sample = |all: &[&Outcome]| {
-            let size = all.len().min(SAMPLE);
+            let size = all.len().min(SAMPLE_SIZE);
             let pick =
                 |at: usize| (self.signals(past, all[at * all.len() / size].test), all.len() as f64 / size as f64);
             (0..size).map(pick).collect::<Vec<_>>()
@@ -127,10 +128,14 @@ impl Learner {
         let failing: Vector =
             from_fn(|at| tests.iter().map(|(signals, _)| signals[at]).sum::<f64>() / tests.len() as f64);
         tests.extend(sample(&passed));
-        if self.lessons.len() == LESSONS {
-            self.lessons.pop_front();
+        if self.examples.len() == TRAINING_CYCLES {
+            self.examples.pop_front();
         }
-        self.lessons.push_back(Lesson { tests, failing, weight: outcomes.len() as f64 / (outcomes.len() + 3) as f64 });
+        self.examples.push_back(TrainingExample {
+            tests,
+            failing,
+            weight: outcomes.len() as f64 / (outcomes.len() + 3) as f64,
+        });
     }
 
     /// Newton's method, from the weights so far.
@@ -157,24 +162,25 @@ impl Learner {
     }
 
     /// The negative log posterior, with its gradient and its Hessian.
-    fn loss_at(&self, weights: &Vector) -> (f64, Vector, [Vector; COUNT]) {
-        let mut gradient: Vector = from_fn(|at| FIRMNESS * (weights[at] - SIGNALS[at].prior));
-        let mut loss = 0.5 * dot(&gradient, &gradient) / FIRMNESS;
-        let mut hessian: [Vector; COUNT] = from_fn(|row| from_fn(|column| FIRMNESS * f64::from(row == column)));
-        for Lesson { tests, failing, weight } in &self.lessons {
+    fn loss_at(&self, weights: &Vector) -> (f64, Vector, [Vector; SIGNAL_COUNT]) {
+        let mut gradient: Vector = from_fn(|at| L2_PENALTY * (weights[at] - SIGNALS[at].prior));
+        let mut loss = 0.5 * dot(&gradient, &gradient) / L2_PENALTY;
+        let mut hessian: [Vector; SIGNAL_COUNT] =
+            from_fn(|row| from_fn(|column| L2_PENALTY * f64::from(row == column)));
+        for TrainingExample { tests, failing, weight } in &self.examples {
             // Signals are taken from those of the failures, which keeps the sums small.
-            let (mut total, mut first, mut second) = (0.0, [0.0; COUNT], [[0.0; COUNT]; COUNT]);
+            let (mut total, mut first, mut second) = (0.0, [0.0; SIGNAL_COUNT], [[0.0; SIGNAL_COUNT]; SIGNAL_COUNT]);
             for (signals, count) in tests {
                 let signals: Vector = from_fn(|at| signals[at] - failing[at]);
                 let odds = count * dot(&signals, weights).exp();
                 total += odds;
-                for row in 0..COUNT {
+                for row in 0..SIGNAL_COUNT {
                     first[row] += odds * signals[row];
                     second[row] = from_fn(|column| second[row][column] + odds * signals[row] * signals[column]);
                 }
             }
             loss += weight * total.ln();
-            for row in 0..COUNT {
+            for row in 0..SIGNAL_COUNT {
                 gradient[row] += weight * first[row] / total;
                 let covariance = |column: usize| (second[row][column] - first[row] * first[column] / total) / total;
                 hessian[row] = from_fn(|column| hessian[row][column] + weight * covariance(column));
@@ -189,9 +195,9 @@ fn dot(a: &Vector, b: &Vector) -> f64 {
 }
 
 /// Solves a positive definite system by Gauss–Jordan elimination.
-fn solve(mut matrix: [Vector; COUNT], mut right: Vector) -> Vector {
-    for pivot in 0..COUNT {
-        for row in (0..COUNT).filter(|&row| row != pivot) {
+fn solve(mut matrix: [Vector; SIGNAL_COUNT], mut right: Vector) -> Vector {
+    for pivot in 0..SIGNAL_COUNT {
+        for row in (0..SIGNAL_COUNT).filter(|&row| row != pivot) {
             let factor = matrix[row][pivot] / matrix[pivot][pivot];
             matrix[row] = from_fn(|column| matrix[row][column] - factor * matrix[pivot][column]);
             right[row] -= factor * right[pivot];

@@ -2,7 +2,7 @@
 
 use super::criteria::{Criteria, RELEVANCE, Scores, Setting};
 use super::past::{Outcome, Past};
-use super::risk::{Learner, SIGNALS};
+use super::risk::{RiskModel, SIGNALS};
 use crate::base::TestId;
 use crate::base::error::{Result, invalid};
 use crate::history::results::{Cycle, Results};
@@ -45,7 +45,7 @@ pub(super) struct Scorer<'a> {
 
 pub(super) enum Method<'a> {
     Weights(&'a Weighting),
-    Risk(Learner),
+    Risk(RiskModel),
 }
 
 impl<'a> Scorer<'a> {
@@ -53,7 +53,7 @@ impl<'a> Scorer<'a> {
     pub fn new(results: &'a Results, setting: &Setting, weighting: Option<&'a Weighting>) -> Self {
         let level_points = setting.level_points.or(weighting.and_then(|weighting| weighting.level_points));
         let criteria = Criteria::before_any_cycle(results, &Setting { level_points, ..setting.clone() });
-        let method = weighting.map_or_else(|| Method::Risk(Learner::new(&criteria.past)), Method::Weights);
+        let method = weighting.map_or_else(|| Method::Risk(RiskModel::new(&criteria.past)), Method::Weights);
         Self { criteria, method }
     }
 
@@ -64,23 +64,23 @@ impl<'a> Scorer<'a> {
     /// Moves beyond a cycle, and may `learn` from it.
     pub fn take(&mut self, cycle: &Cycle, outcomes: &[Outcome], learn: bool) {
         let past = &mut self.criteria.past;
-        let Method::Risk(learner) = &mut self.method else { return past.take(cycle, outcomes) };
+        let Method::Risk(model) = &mut self.method else { return past.take(cycle, outcomes) };
         if learn {
-            learner.study(past, outcomes);
+            model.add_example(past, outcomes);
         }
-        learner.take(past, cycle, outcomes);
+        model.take(past, cycle, outcomes);
     }
 
     pub fn fit(&mut self) {
-        if let Method::Risk(learner) = &mut self.method {
-            learner.fit();
+        if let Method::Risk(model) = &mut self.method {
+            model.fit();
         }
     }
 
     pub fn score(&self, tests: &[TestId]) -> Result<Scored> {
         let (mut terms, missing) = match &self.method {
             Method::Weights(weighting) => self.weighted(weighting, tests)?,
-            Method::Risk(learner) => (self.signals(learner, tests)?, Vec::new()),
+            Method::Risk(model) => (self.signals(model, tests)?, Vec::new()),
         };
         let sum = |at: usize| terms.iter().fold(0.0, |sum, term| sum + term.weight * term.values[at]);
         let mut scores: Vec<f64> = (0..tests.len()).map(sum).collect();
@@ -120,11 +120,11 @@ impl<'a> Scorer<'a> {
         Ok(Some(Term { name: RELEVANCE.into(), weight, values }))
     }
 
-    fn signals(&self, learner: &Learner, tests: &[TestId]) -> Result<Vec<Term>> {
-        let signals: Vec<_> = tests.iter().map(|&test| learner.signals(self.past(), test)).collect();
+    fn signals(&self, model: &RiskModel, tests: &[TestId]) -> Result<Vec<Term>> {
+        let signals: Vec<_> = tests.iter().map(|&test| model.signals(self.past(), test)).collect();
         let term = |at: usize| Term {
             name: SIGNALS[at].name.into(),
-            weight: learner.weights[at],
+            weight: model.weights[at],
             values: signals.iter().map(|signals| signals[at]).collect(),
         };
         let mut terms: Vec<Term> = (0..SIGNALS.len()).map(term).collect();

@@ -8,12 +8,12 @@ const SLACK: f64 = 1.0 + 1e-12;
 
 /// What the limits still allow.
 #[derive(Clone, Copy)]
-pub(super) struct Room {
+pub(super) struct RemainingBudget {
     places: usize,
     cost: f64,
 }
 
-impl Room {
+impl RemainingBudget {
     pub fn after<'a>(request: &Request, taken: impl IntoIterator<Item = &'a Ranked>) -> Self {
         let all = Self {
             places: request.top.unwrap_or(usize::MAX),
@@ -36,7 +36,7 @@ impl Room {
 
 /// Splits an order into the selection and the remainder.
 pub(super) fn select(order: Vec<Ranked>, request: &Request, per_cost: bool) -> (Vec<Ranked>, Vec<Ranked>) {
-    let room = Room::after(request, order.iter().filter(|ranked| ranked.is_kept));
+    let room = RemainingBudget::after(request, order.iter().filter(|ranked| ranked.is_kept));
     let items: Vec<_> =
         order.iter().filter(|ranked| !ranked.is_kept).map(|ranked| (ranked.score, ranked.cost)).collect();
     let going_down = |order: Vec<usize>| {

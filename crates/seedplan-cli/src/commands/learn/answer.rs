@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use seedplan::learn::{Agreement, Choices, Hopeless, Learned, Lessons, Objective, Overlap};
+use seedplan::learn::{Agreement, Choices, Hopeless, Learned, Objective, Outcome, Overlap};
 use serde::Serialize;
 
 use crate::output::{Answer, as_map, with_header};
@@ -107,21 +107,21 @@ impl<'a> Finding<'a> {
 }
 
 impl<'a> Explanation<'a> {
-    pub fn new(choices: &'a Choices, lessons: &'a Lessons, objective: Objective, explain: bool) -> Self {
-        let each = choices.each().iter().zip(&lessons.each).zip(&lessons.hopeless);
+    pub fn new(choices: &'a Choices, outcome: &'a Outcome, objective: Objective, explain: bool) -> Self {
+        let each = choices.each().iter().zip(&outcome.each).zip(&outcome.hopeless);
         let each = each.map(|((choice, learned), unexplained)| {
             let finding = Finding::new(choices.criteria(), choice.tests.len(), learned);
             let tests = choice.tests.iter().map(|test| Scored {
                 test: &test.name,
                 chosen: test.chosen,
-                score: test.average(&lessons.together.weights),
+                score: test.average(&outcome.together.weights),
             });
             OneChoice { name: &choice.name, finding, unexplained, tests: tests.collect() }
         });
         let offered = choices.each().iter().map(|choice| choice.tests.len()).sum();
         Self {
             objective,
-            together: Finding::new(choices.criteria(), offered, &lessons.together),
+            together: Finding::new(choices.criteria(), offered, &outcome.together),
             each: each.collect(),
             overlaps: choices.overlaps(),
             shown_rows: if explain { usize::MAX } else { SHOWN_ROWS },

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use seedplan::Weighting;
-use seedplan::learn::{Lessons, Objective, Request, learn};
+use seedplan::learn::{Objective, Outcome, Request, learn};
 
 use self::answer::Explanation;
 use self::sources::{Loaded, SourceArgs};
@@ -57,11 +57,11 @@ pub fn run(args: &Args) -> Result<()> {
         output::write(path, choices.to_smt2()?.as_bytes())?;
     }
     let request = Request { objective: args.objective, time_limit: Some(args.time_limit) };
-    let (lessons, interrupted) = watched(|watch| {
+    let (outcome, interrupted) = watched(|watch| {
         cancel_on_interrupt(watch);
         (learn(&choices, request, watch), watch.should_stop())
     });
-    let Lessons { together, each, .. } = &lessons;
+    let Outcome { together, each, .. } = &outcome;
     if args.objective == Objective::Elected && !each.iter().chain([together]).all(|learned| learned.is_optimal()) {
         notes.add(match interrupted {
             true => "interrupted; this is the best found so far".into(),
@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let opposed = together.opposed.iter().map(|&k| choices.criteria()[k].as_str());
     note_names(&mut notes, "try --reverse for what the chosen tests score clearly lower on", opposed);
-    args.output.show(&Explanation::new(&choices, &lessons, args.objective, args.explain), &notes)?;
+    args.output.show(&Explanation::new(&choices, &outcome, args.objective, args.explain), &notes)?;
 
     let Some(path) = &args.save else { return Ok(()) };
     let weights = choices.criteria().iter().cloned().zip(together.weights.iter().copied());

@@ -24,8 +24,8 @@ use self::draws::{Column, draw_rare};
 use self::events::Events;
 use self::regions::{REGIONS, Regions};
 use self::strays::draw_strays;
-use super::doubt::Doubt;
 use super::evidence::Evidence;
+use super::forecast_error::ForecastError;
 use crate::base::names::natural_key;
 use crate::base::sparse::Rows;
 use crate::base::{Id, PointId};
@@ -70,7 +70,7 @@ pub(super) fn estimate(evidence: &Evidence, lengths: &[f64]) -> Estimate<'static
         group_of: vec![0; evidence.points()],
         mixtures: Rows::default(),
         undeclared: Vec::new(),
-        doubt: Some(doubt(&classes, &events)),
+        forecast_error: Some(forecast_error(&classes, &events)),
         deep_bugs: None,
     };
     append(&mut estimate, &rare, &observe(&classes, &events.rare), regions.event_size);
@@ -117,18 +117,18 @@ fn append(estimate: &mut Estimate, groups: &[Group], observed: &[Observed], even
     });
 }
 
-fn doubt(classes: &Classes, events: &Events) -> Doubt {
+fn forecast_error(classes: &Classes, events: &Events) -> ForecastError {
     let tests = &classes.evidence.tests;
     let shown = events.rare.iter().chain(&events.common).map(|event| {
         let counts = classes.counts[event.class.index()].iter();
         counts.map(|count| (count.test, (count.rate() * tests[count.test.index()].yield_rate) as f32))
     });
     let singles = events.rare.iter().filter(|event| events.totals[event.class.index()] == 1);
-    Doubt {
+    ForecastError {
         unseen_groups: REGIONS,
         raw_rates: shown.collect(),
         runs: tests.iter().map(|test| test.runs.len()).collect(),
-        singles: singles.map(|event| event.size()).sum(),
+        points_hit_once: singles.map(|event| event.size()).sum(),
         burst_size: classes.burst_size(),
     }
 }

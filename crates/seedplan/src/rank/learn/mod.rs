@@ -81,7 +81,7 @@ pub struct Learned<'a> {
 
 /// Everything that was learned from some choices.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Lessons<'a> {
+pub struct Outcome<'a> {
     /// One set of weights for all the choices. Each test competes only within its own.
     pub together: Learned<'a>,
     /// Each choice's own weights.
@@ -98,7 +98,7 @@ impl Learned<'_> {
 }
 
 /// Learns from each choice, and from all together.
-pub fn learn<'a>(choices: &'a Choices, request: Request, watch: &Watch) -> Lessons<'a> {
+pub fn learn<'a>(choices: &'a Choices, request: Request, watch: &Watch) -> Outcome<'a> {
     watch.begin("learning", 0);
     let (start, all) = (Instant::now(), choices.each());
     // Each search gets an equal part of the time that is left.
@@ -115,7 +115,7 @@ pub fn learn<'a>(choices: &'a Choices, request: Request, watch: &Watch) -> Lesso
         [only] => only.clone(),
         _ => learn_from(all, each.iter().map(|learned| learned.bound).sum(), request.objective, part_of(1), watch),
     };
-    Lessons { together, each, hopeless }
+    Outcome { together, each, hopeless }
 }
 
 fn learn_from<'a>(

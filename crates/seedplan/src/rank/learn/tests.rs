@@ -133,9 +133,9 @@ fn numbers_are_compared_as_the_decimals_that_they_print_as() {
 fn a_tie_is_not_a_lead() {
     // Under any weights, the chosen test is the mean of the other two.
     let choices = table(&[[0.2, 0.2]], &[[0.1, 0.3], [0.3, 0.1]]);
-    let lessons = learn(&choices, ELECTED, &Watch::default());
-    assert_eq!((lessons.together.bound, lessons.together.weights), (0, vec![0.0, 0.0]));
-    assert_eq!((lessons.hopeless[0][0].outscored_by.len(), lessons.hopeless[0][0].on_every_criterion), (2, false));
+    let outcome = learn(&choices, ELECTED, &Watch::default());
+    assert_eq!((outcome.together.bound, outcome.together.weights), (0, vec![0.0, 0.0]));
+    assert_eq!((outcome.hopeless[0][0].outscored_by.len(), outcome.hopeless[0][0].on_every_criterion), (2, false));
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub(super) fn reach(model: &Model, request: &Request, chance: f64, watch: &Watch
             request.algorithm.name()
         );
     }
-    if model.doubt.is_some() {
+    if model.forecast_error.is_some() {
         invalid!(Remedy::RawRates => "a promise for each point needs rates that are taken as true; use raw hit rates");
     }
     watch.begin("covering", 0);

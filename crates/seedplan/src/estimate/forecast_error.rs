@@ -19,7 +19,7 @@ const GROWTH_ERROR_FROM_ONE_RUN: f64 = 1.0;
 
 /// What an estimator knows about its own errors.
 #[derive(Debug)]
-pub(crate) struct Doubt {
+pub(crate) struct ForecastError {
     /// How many of the model's groups, at the start, hold points never hit.
     pub unseen_groups: usize,
     /// By later group: tests, with their raw hit rates.
@@ -27,7 +27,7 @@ pub(crate) struct Doubt {
     /// By test: its runs in the history.
     pub runs: Vec<usize>,
     /// How many points were hit only once. The forecast for points never hit rests on them.
-    pub singles: f64,
+    pub points_hit_once: f64,
     /// How many points come and go together.
     pub burst_size: f64,
 }
@@ -37,7 +37,8 @@ impl Model {
     pub fn expected_new(&self, plan: &[u64]) -> f64 {
         let misses = self.misses(plan);
         let covered = |group: usize| self.group_weights[group] * self.group_chance(group, &misses);
-        (0..self.doubt.as_ref().map_or(0, |doubt| doubt.unseen_groups)).fold(0.0, |sum, group| sum + covered(group))
+        (0..self.forecast_error.as_ref().map_or(0, |error| error.unseen_groups))
+            .fold(0.0, |sum, group| sum + covered(group))
     }
 
     /// The range that holds what one execution of a plan costs, nine times in ten. `None` where no cost varies.
@@ -67,42 +68,65 @@ impl Model {
     /// The range that holds the weight covered by one execution of a plan, nine times in ten.
     /// `None` where the model takes its rates as true.
     pub fn interval(&self, plan: &[u64]) -> Option<[f64; 2]> {
-        let doubt = self.doubt.as_ref()?;
-        let (expected, misses, group_weights) = (self.expected(plan), self.misses(plan), &self.group_weights);
+        let error = self.forecast_error.as_ref()?;
+        let (expected, unseen) = (self.expected(plan), self.expected_new(plan));
+        let raw = self.expected_on_raw_rates(error, plan);
+        let tests = PlannedTests::new(plan, &error.runs);
+        let share_with_one_run = tests.mean_over_runs(|_, past| if past > 1.0 { 0.0 } else { 1.0 });
 
-        let unseen = self.expected_new(plan);
-        let runs_of = |test: u32| plan.get(test as usize).map_or(0.0, |&runs| runs as f64);
-        let on_raw_rates = |(rates, weight): (&[(u32, f32)], &f64)| {
-            weight
-                * (1.0 - rates.iter().map(|&(test, rate)| (1.0 - f64::from(rate)).powf(runs_of(test))).product::<f64>())
-        };
-        let raw: f64 = doubt.raw_rates.iter().zip(&group_weights[doubt.unseen_groups..]).map(on_raw_rates).sum();
-
-        let tests = plan.iter().zip(&doubt.runs).filter(|&(&planned, &past)| planned > 0 && past > 0);
-        let total = tests.clone().map(|(&planned, _)| planned as f64).sum::<f64>().max(1.0);
-        let mean_over_runs = |value: fn(f64, f64) -> f64| {
-            tests.clone().map(|(&planned, &past)| planned as f64 * value(planned as f64, past as f64)).sum::<f64>()
-                / total
-        };
+        let misses = self.misses(plan);
         let independent: f64 =
             self.weights.iter().zip(&misses.by_column).map(|(weight, miss)| weight * miss * (1.0 - miss)).sum();
-        let execution = independent * self.mean_weight;
+        let execution_variance = independent * self.mean_weight;
         // The history was one execution too, and its luck counts for as much as it is short beside the plan.
-        let history = execution * mean_over_runs(|planned, past| (planned / past).min(1.0))
-            + unseen.powi(2) / (doubt.singles + 1.0);
-        let unseen_error = mean_over_runs(|_, past| if past > 1.0 { UNSEEN_ERROR } else { UNSEEN_ERROR_FROM_ONE_RUN });
+        let history_variance = execution_variance * tests.mean_over_runs(|planned, past| (planned / past).min(1.0))
+            + unseen.powi(2) / (error.points_hit_once + 1.0);
+
+        let unseen_error =
+            tests.mean_over_runs(|_, past| if past > 1.0 { UNSEEN_ERROR } else { UNSEEN_ERROR_FROM_ONE_RUN });
         // The sum of the squared shares of the plan that tests with one run have.
-        let concentration = mean_over_runs(|planned, past| if past > 1.0 { 0.0 } else { planned }) / total;
-        let extrapolation = (unseen_error * unseen).powi(2)
+        let concentration = tests.mean_over_runs(|planned, past| if past > 1.0 { 0.0 } else { planned }) / tests.total;
+        let extrapolation_variance = (unseen_error * unseen).powi(2)
             + (BORROWED_ERROR * (expected - unseen - raw)).powi(2)
             + (GROWTH_ERROR_FROM_ONE_RUN * (expected - raw)).powi(2) * concentration;
 
-        let margin = NINETY_PERCENT * (doubt.burst_size * (execution + history) + extrapolation).sqrt();
-        // Tests with one run may all be directed, and then they add nothing to it.
-        let if_directed = (expected - raw) * mean_over_runs(|_, past| if past > 1.0 { 0.0 } else { 1.0 });
-        Some([
-            (expected - margin.max(if_directed)).max(0.0),
-            (expected + margin).min(self.total_weight()).max(expected),
-        ])
+        let variance = error.burst_size * (execution_variance + history_variance) + extrapolation_variance;
+        let margin = NINETY_PERCENT * variance.sqrt();
+        // Tests with one run may all be directed, and then they add nothing to that run.
+        let loss_if_directed = (expected - raw) * share_with_one_run;
+        let low = (expected - margin.max(loss_if_directed)).max(0.0);
+        let high = (expected + margin).min(self.total_weight()).max(expected);
+        Some([low, high])
+    }
+
+    /// What a plan would cover if every test hit each point exactly as often as it did in the history.
+    fn expected_on_raw_rates(&self, error: &ForecastError, plan: &[u64]) -> f64 {
+        let runs_of = |test: u32| plan.get(test as usize).map_or(0.0, |&runs| runs as f64);
+        let covered = |(rates, weight): (&[(u32, f32)], &f64)| {
+            let miss: f64 = rates.iter().map(|&(test, rate)| (1.0 - f64::from(rate)).powf(runs_of(test))).product();
+            weight * (1.0 - miss)
+        };
+        error.raw_rates.iter().zip(&self.group_weights[error.unseen_groups..]).map(covered).sum()
+    }
+}
+
+/// The tests that have runs both in a plan and in the history.
+struct PlannedTests {
+    /// For each, its planned runs and its past runs.
+    runs: Vec<(f64, f64)>,
+    /// All their planned runs, and at least 1.
+    total: f64,
+}
+
+impl PlannedTests {
+    fn new(plan: &[u64], past_runs: &[usize]) -> Self {
+        let tests = plan.iter().zip(past_runs).filter(|&(&planned, &past)| planned > 0 && past > 0);
+        let runs: Vec<_> = tests.map(|(&planned, &past)| (planned as f64, past as f64)).collect();
+        Self { total: runs.iter().map(|(planned, _)| planned).sum::<f64>().max(1.0), runs }
+    }
+
+    /// The mean over all planned runs of a value that depends on their test's planned and past runs.
+    fn mean_over_runs(&self, value: fn(f64, f64) -> f64) -> f64 {
+        self.runs.iter().map(|&(planned, past)| planned * value(planned, past)).sum::<f64>() / self.total
     }
 }
