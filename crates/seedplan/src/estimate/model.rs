@@ -304,11 +304,6 @@ impl Model {
         points.iter().map(|point| best[self.group_of[point.index()] as usize]).collect()
     }
 
-    /// How many points it has ids for, whether they count or not.
-    pub(crate) fn point_span(&self) -> usize {
-        self.point_weights.len()
-    }
-
     /// A point's group and weight, unless it is newer than the model.
     pub(crate) fn membership(&self, point: PointId) -> Option<(usize, f64)> {
         Some((*self.group_of.get(point.index())? as usize, self.point_weights[point.index()]))

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::CHOICE_WORK;
-use super::ledger::Ledger;
+use super::budget::Budget;
 use crate::base::kernel::Row;
 use crate::base::{Id, PointId, TestId};
 use crate::estimate::{Evidence, Model, Observations, deep_bugs_of};
@@ -65,21 +65,21 @@ impl DeepBugs {
     }
 
     /// By test: what its next run is expected to find. `weights` are the points'.
-    pub fn gains(&mut self, weights: &[f64], ledger: &Ledger) -> &[f64] {
+    pub fn gains(&mut self, weights: &[f64], budget: &Budget) -> &[f64] {
         let Self { hit_rates, runs, failures, ended, fit } = self;
         fit.take_if(|fit| *ended >= fit.valid_until);
         let fit = fit.get_or_insert_with(|| {
-            let model = deep_bugs_of(&Observations { hit_rates, weights, costs: ledger.costs(), runs, failures });
-            Fit::new(model, *ended + REFIT_GROWTH * (*ended + runs.len() as f64), ledger)
+            let model = deep_bugs_of(&Observations { hit_rates, weights, costs: budget.costs(), runs, failures });
+            Fit::new(model, *ended + REFIT_GROWTH * (*ended + runs.len() as f64), budget)
         });
-        fit.follow(ledger);
+        fit.update(budget);
         &fit.gains
     }
 }
 
 impl Fit {
-    fn new(model: Model, valid_until: f64, ledger: &Ledger) -> Self {
-        let launched: Vec<u64> = (0..model.tests()).map(|test| ledger.launched(test)).collect();
+    fn new(model: Model, valid_until: f64, budget: &Budget) -> Self {
+        let launched: Vec<u64> = (0..model.tests()).map(|test| budget.launched(test)).collect();
         let mut missed = model.misses(&launched).by_column.clone();
         Row::from(&model.weights[..]).update(&mut missed, |weight, chance| weight * chance);
         let gains = model.matrix.map_tests(|test| model.matrix.gain(test, &missed));
@@ -87,10 +87,10 @@ impl Fit {
     }
 
     /// Allows for the runs launched since the last call. In a large model, only the stalest other gains are renewed.
-    fn follow(&mut self, ledger: &Ledger) {
+    fn update(&mut self, budget: &Budget) {
         let (matrix, tests) = (&self.model.matrix, self.gains.len());
         for test in 0..tests {
-            while self.launched[test] < ledger.launched(test) {
+            while self.launched[test] < budget.launched(test) {
                 self.launched[test] += 1;
                 matrix.rates(test).update(&mut self.missed, |rate, missed| missed * (1.0 - rate));
                 self.gains[test] = matrix.gain(test, &self.missed);

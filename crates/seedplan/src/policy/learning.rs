@@ -1,110 +1,130 @@
 //! The policies that learn as they go. Each takes the test whose next run scores most for its price.
 //!
-//! For coverage, the score is what the run should take from the history's `backlog`, plus its `novelty`. For bugs, its
+//! For coverage, the score is what the run should cover of the history's `backlog`, plus its `novelty`. For bugs, its
 //! gain in `deep_bugs` is added. Tests that have never run, or may have changed, go first.
 //! `docs/policies.md` has the reasoning and the measurements.
 
 use super::backlog::Backlog;
-use super::belief::Belief;
+use super::budget::Budget;
 use super::deep_bugs::DeepBugs;
-use super::knowledge::Knowledge;
-use super::ledger::Ledger;
-use super::novelty::{Finds, Novelty};
+use super::novelty::{Discoveries, Novelty};
 use super::past::Past;
-use super::{Policy, Setup};
+use super::remaining::Remaining;
+use super::test_state::TestState;
+use super::{CoverageState, Policy, Setup};
 use crate::base::{Id, PointId, TestId};
-use crate::estimate::{Evidence, Model};
+use crate::estimate::Evidence;
 use crate::solve::plan::floor_of;
 
 /// A test that may hang gets no more runs while it holds more than this share of those in flight.
-const DOUBTFUL_SLOTS: f64 = 0.25;
+const MAX_SLOTS_WHILE_UNPROVEN: f64 = 0.25;
 /// This share of the budget goes to the tests that have been idle longest, in case they have changed.
 const RECHECK_SHARE: f64 = 1.0 / 32.0;
 /// Changes come together, so each that is found earns so many rechecks.
-const RECHECKS_BY_CHANGE: usize = 8;
-/// Each time that the regression grows by this factor, every test is owed one more run.
-const SECOND_LOOK: u64 = 4;
-/// With less than this share of the budget left, a second look or a recheck comes too late to pay.
-const LOOK_UNTIL: f64 = 0.5;
+const RECHECKS_PER_CHANGE: usize = 8;
+/// Each time that the regression grows by this factor, every test needs one more run.
+const RESAMPLE_GROWTH: u64 = 4;
+/// With less than this share of the budget left, another sample or a recheck comes too late to pay.
+const EXPLORE_UNTIL: f64 = 0.5;
 /// The rest of a regression counts as at most so many runs of every test, since it may end before its budget does.
 const MAX_HORIZON: f64 = 3.0;
 /// A bug, or a point that no run has hit, counts for more than a known point, which other tests may cover anyway.
-const UNSEEN_WORTH: f64 = 3.0;
-/// What a test took from the backlog counts for less than the history's rates, which know what is left of it.
-const TAKEN_WORTH: f64 = 0.5;
+const DISCOVERY_WEIGHT: f64 = 3.0;
+/// A test's unique hits count for less than the history's rates, which know what is left to cover.
+const UNIQUE_HIT_WEIGHT: f64 = 0.5;
 
 #[derive(Clone)]
-pub(super) struct Learner {
-    tests: Vec<Knowledge>,
+pub(super) struct LearningPolicy {
+    tests: Vec<TestState>,
     backlog: Backlog,
     /// `None` for a probability table, which has no runs to count.
     novelty: Option<Novelty>,
-    /// Of unseen points and of the backlog. `None` when a run has ended since they were counted.
-    finds: Option<(Finds, Vec<f64>)>,
+    /// `None` when a run has ended since they were counted.
+    counts: Option<Counts>,
     /// `None` where only coverage counts.
     deep_bugs: Option<DeepBugs>,
     /// Whether every test keeps a share of equal seeds. It does for bugs, if the budget has a run for each.
     has_floor: bool,
 }
 
-impl Learner {
-    /// `evidence` holds the runs of the `pasts`, and `model` is made from it.
-    pub fn new(setup: &Setup, pasts: Vec<Past>, evidence: &Evidence, model: &Model, ledger: &Ledger) -> Self {
+/// What the runs so far say of each test, without a model.
+#[derive(Clone)]
+struct Counts {
+    discoveries: Discoveries,
+    /// By test: the weight of the backlog's points that only one of its runs has hit.
+    unique_weights: Vec<f64>,
+}
+
+impl LearningPolicy {
+    /// `evidence` holds the runs of the `pasts`, and the model is made from it.
+    pub fn new(setup: &Setup, pasts: Vec<Past>, evidence: &Evidence, remaining: &Remaining, budget: &Budget) -> Self {
         let &Setup { history, selection, policy, .. } = setup;
         let mut novelty = Novelty::new(pasts.len());
-        novelty.add_points(selection.weights());
+        let coverage = remaining.coverage();
+        novelty.add_points(coverage);
         for run in pasts.iter().flat_map(|past| &past.runs) {
-            selection.coverage_of(run).inspect(|coverage| novelty.add_run(run.test.index(), coverage.hits.iter()));
+            if let Some(recorded) = selection.coverage_of(run) {
+                novelty.add_run(run.test.index(), recorded.hits.iter().filter(|&point| coverage.counts(point)));
+            }
         }
-        novelty.begin();
+        novelty.end_history();
 
         let newest_run = pasts.iter().filter_map(|past| past.newest).max_by_key(|run| run.recency);
         let newest_cycle = newest_run.and_then(|run| run.cycle);
-        let mut tests: Vec<_> = pasts.into_iter().map(|past| Knowledge::new(past, newest_cycle)).collect();
+        let mut tests: Vec<_> = pasts.into_iter().map(|past| TestState::new(past, newest_cycle)).collect();
         let table = history.probabilities();
-        for known in tests.iter_mut().take(table.map_or(0, <[_]>::len)) {
-            (known.works, known.past_runs, known.runs) = (true, f64::INFINITY, f64::INFINITY);
+        for state in tests.iter_mut().take(table.map_or(0, <[_]>::len)) {
+            (state.works, state.past_runs, state.runs) = (true, f64::INFINITY, f64::INFINITY);
         }
         selection.surely_directed().for_each(|test| tests[test.index()].is_directed = true);
 
         let is_for_bugs = policy == Policy::Bugs && table.is_none();
         Self {
             tests,
-            backlog: Backlog::new(model),
+            backlog: Backlog::new(remaining.model()),
             novelty: table.is_none().then_some(novelty),
-            finds: None,
+            counts: None,
             deep_bugs: is_for_bugs.then(|| DeepBugs::new(evidence)),
-            has_floor: is_for_bugs && ledger.seeds_left() >= 1.0,
+            has_floor: is_for_bugs && budget.seeds_left() >= 1.0,
         }
     }
 
-    pub fn add_points(&mut self, weights: &[f64]) {
-        self.novelty.iter_mut().for_each(|novelty| novelty.add_points(weights));
+    /// Catches up with the points that the coverage has gained.
+    pub fn add_points(&mut self, coverage: &CoverageState) {
+        self.novelty.iter_mut().for_each(|novelty| novelty.add_points(coverage));
     }
 
-    pub fn reweigh(&mut self, points: &[(PointId, f64)]) {
-        self.novelty.iter_mut().for_each(|novelty| novelty.reweigh(points));
-        self.finds = None;
+    /// Catches up with points whose weights have changed in the coverage.
+    pub fn reweigh(&mut self, coverage: &CoverageState, points: &[(PointId, f64)]) {
+        if let Some(novelty) = &mut self.novelty {
+            novelty.reweigh(coverage, points.iter().map(|&(point, _)| point));
+        }
+        self.counts = None;
     }
 
-    pub fn observe(&mut self, belief: &Belief, test: usize, hits: Option<&[PointId]>) {
-        let Self { tests, backlog, novelty, finds, deep_bugs, .. } = self;
-        let known = &mut tests[test];
-        let is_fruitful = hits.is_some_and(|hits| backlog.add_run(belief.model(), test, known.past_runs, hits));
-        let had_changed = known.has_changed();
-        known.observe(hits, is_fruitful, |point| belief.knows(point));
-        let Some(novelty) = novelty else { return };
-        if known.has_changed() && !had_changed {
-            novelty.disown_past(test);
-            deep_bugs.iter_mut().for_each(|bugs| bugs.forget(test));
+    /// Learns from a run that `remaining` has already taken in.
+    pub fn observe(&mut self, remaining: &Remaining, test: usize, hits: Option<&[PointId]>) {
+        let (coverage, state) = (remaining.coverage(), &mut self.tests[test]);
+        let all_hits = || hits.unwrap_or_default().iter().copied();
+        let first_hits = || all_hits().filter(|&point| coverage.hit_count(point) == 1);
+        if hits.is_some() {
+            self.backlog.add_run(remaining.model(), test, state.past_runs, first_hits());
         }
-        if let Some(hits) = hits {
-            novelty.add_run(test, hits.iter().copied());
-            *finds = None;
+        let had_changed = state.has_changed();
+        state.observe(hits, first_hits().next().is_some(), |point| remaining.is_modelled(point));
+
+        let Some(novelty) = &mut self.novelty else { return };
+        if state.has_changed() && !had_changed {
+            novelty.forget_history(test);
+            self.deep_bugs.iter_mut().for_each(|bugs| bugs.forget(test));
         }
-        if let Some(bugs) = deep_bugs {
-            let counted: Vec<_> = hits.into_iter().flatten().copied().filter(|&point| novelty.counts(point)).collect();
-            bugs.add_run(test, &counted);
+        let counting_hits = || all_hits().filter(|&point| coverage.counts(point));
+        if hits.is_some() {
+            novelty.add_run(test, counting_hits());
+            self.counts = None;
+        }
+        if let Some(bugs) = &mut self.deep_bugs {
+            bugs.add_run(test, &counting_hits().collect::<Vec<_>>());
         }
     }
 
@@ -112,89 +132,118 @@ impl Learner {
         self.deep_bugs.iter_mut().for_each(|bugs| bugs.add_failure(test, defects));
     }
 
-    pub fn choose(&mut self, belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
-        let left = ledger.share_left().unwrap_or(1.0);
-        (self.trial(belief, ledger))
-            .or_else(|| self.below_floor(belief, ledger))
-            .or_else(|| self.recheck(belief, ledger, left))
-            .or_else(|| self.second_look(belief, ledger, left))
-            .or_else(|| self.best_for_its_price(belief, ledger))
-            .or_else(|| ledger.least_run(|test| !self.may_hang(belief, test)))
+    pub fn choose(&mut self, remaining: &mut Remaining, budget: &Budget) -> Option<usize> {
+        let share_left = budget.share_left().unwrap_or(1.0);
+        (self.trial(remaining, budget))
+            .or_else(|| self.below_floor(remaining, budget))
+            .or_else(|| self.possibly_changed(remaining, budget))
+            .or_else(|| self.recheck(budget, share_left))
+            .or_else(|| self.undersampled(remaining, budget, share_left))
+            .or_else(|| self.best_for_its_price(remaining, budget))
+            .or_else(|| budget.with_fewest_runs(|test| !self.may_hang(remaining, test)))
     }
 
     /// A test that has yet to show any coverage. It keeps an equal share of the runs, or one run if it is broken.
-    fn trial(&self, belief: &Belief, ledger: &Ledger) -> Option<usize> {
-        let share = ledger.equal_share();
-        ledger.least_run(|test| {
-            let known = &self.tests[test];
-            let allowance = if known.is_broken() { 1 } else { share };
-            !known.works && ledger.launched(test) < allowance && !self.may_hang(belief, test)
+    fn trial(&self, remaining: &Remaining, budget: &Budget) -> Option<usize> {
+        let share = budget.equal_share();
+        budget.with_fewest_runs(|test| {
+            let state = &self.tests[test];
+            let allowance = if state.is_broken() { 1 } else { share };
+            !state.works && budget.launched(test) < allowance && !self.may_hang(remaining, test)
         })
     }
 
     /// A test that has had less than its guaranteed share of equal seeds.
-    fn below_floor(&self, belief: &Belief, ledger: &Ledger) -> Option<usize> {
-        let floor = self.has_floor.then(|| floor_of(ledger.equal_share()))?;
-        ledger.least_run(|test| {
+    fn below_floor(&self, remaining: &Remaining, budget: &Budget) -> Option<usize> {
+        let floor = self.has_floor.then(|| floor_of(budget.equal_share()))?;
+        budget.with_fewest_runs(|test| {
             let floor = if self.tests[test].is_directed { 1 } else { floor };
-            ledger.launched(test) < floor && !self.may_hang(belief, test)
+            budget.launched(test) < floor && !self.may_hang(remaining, test)
         })
     }
 
-    /// A test whose history may no longer hold.
-    fn recheck(&self, belief: &Belief, ledger: &Ledger, left: f64) -> Option<usize> {
-        ledger.least_run(|test| self.tests[test].is_suspect() && belief.pending(test) == 0).or_else(|| {
-            let idle = || self.tests.iter().enumerate().filter_map(|(test, known)| Some((known.idle_since?, test)));
-            let earned = RECHECKS_BY_CHANGE * self.tests.iter().filter(|known| known.has_changed()).count();
-            let done = idle().filter(|&(_, test)| ledger.launched(test) > 0).count();
-            let is_due = left > 1.0 - RECHECK_SHARE || left > LOOK_UNTIL && done < earned;
-            let waiting =
-                idle().filter(|&(_, test)| is_due && ledger.launched(test) == 0 && ledger.appeal()[test] > 0.0);
-            waiting.min().map(|(_, test)| test)
-        })
+    /// A test whose last run did not fit its history. One more run tells a change from luck.
+    fn possibly_changed(&self, remaining: &Remaining, budget: &Budget) -> Option<usize> {
+        budget.with_fewest_runs(|test| self.tests[test].may_have_changed() && remaining.pending(test) == 0)
+    }
+
+    /// The test that has been idle longest, while a recheck is due.
+    fn recheck(&self, budget: &Budget, share_left: f64) -> Option<usize> {
+        let idle = || self.tests.iter().enumerate().filter_map(|(test, state)| Some((state.idle_since?, test)));
+        let earned = RECHECKS_PER_CHANGE * self.tests.iter().filter(|state| state.has_changed()).count();
+        let done = idle().filter(|&(_, test)| budget.launched(test) > 0).count();
+        let is_due = share_left > 1.0 - RECHECK_SHARE || (share_left > EXPLORE_UNTIL && done < earned);
+        if !is_due {
+            return None;
+        }
+        let waiting = idle().filter(|&(_, test)| budget.launched(test) == 0 && budget.inverse_costs()[test] > 0.0);
+        waiting.min().map(|(_, test)| test)
     }
 
     /// A test that is known from too few runs for the size of the regression. One unlucky run must not hide it.
-    fn second_look(&self, belief: &Belief, ledger: &Ledger, left: f64) -> Option<usize> {
-        let owed = (left > LOOK_UNTIL).then(|| f64::from(1 + ledger.equal_share().ilog(SECOND_LOOK)))?;
-        ledger.least_run(|test| {
-            let known = &self.tests[test];
-            known.works && !known.is_directed && known.runs + (belief.pending(test) as f64) < owed
+    fn undersampled(&self, remaining: &Remaining, budget: &Budget, share_left: f64) -> Option<usize> {
+        let needed = (share_left > EXPLORE_UNTIL).then(|| f64::from(1 + budget.equal_share().ilog(RESAMPLE_GROWTH)))?;
+        budget.with_fewest_runs(|test| {
+            let state = &self.tests[test];
+            state.works && !state.is_directed && state.runs + (remaining.pending(test) as f64) < needed
         })
     }
 
     /// The test whose next run scores most for its price.
-    fn best_for_its_price(&mut self, belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
-        let has_safe_choice = ledger.least_run(|test| !self.may_hang(belief, test)).is_some();
-        let unless_unsafe =
-            |(test, &appeal): (usize, &f64)| if has_safe_choice && self.may_hang(belief, test) { 0.0 } else { appeal };
-        let appeal: Vec<f64> = ledger.appeal().iter().enumerate().map(unless_unsafe).collect();
-        let Self { tests, backlog, novelty, finds, deep_bugs, .. } = self;
-        let credits: Vec<f64> = tests.iter().map(Knowledge::credit).collect();
+    fn best_for_its_price(&mut self, remaining: &mut Remaining, budget: &Budget) -> Option<usize> {
+        let inverse_costs = self.inverse_costs_avoiding_hangs(remaining, budget);
+        let Self { tests, backlog, novelty, counts, deep_bugs, .. } = self;
+        let factors: Vec<f64> = tests.iter().map(TestState::score_factor).collect();
         let Some(novelty) = novelty else {
-            return backlog.leader(belief.worth_in_matrix(), 0.0, &appeal, |test, gain| credits[test] * gain);
+            // A table's rates are all that is known.
+            let score = |test: usize, gain: f64| factors[test] * gain;
+            return backlog.best_test(remaining.expected_holes_and_rates(), 0.0, &inverse_costs, score);
         };
-        let horizon = ledger.seeds_left().min(MAX_HORIZON);
-        let (unseen, taken) = &*finds.get_or_insert_with(|| (novelty.count(), backlog.taken(horizon)));
-        let pending: Vec<f64> = (0..tests.len()).map(|test| belief.pending(test) as f64).collect();
-        let in_coverage = |test: usize, gain: f64| {
-            let Knowledge { past_runs, runs, .. } = tests[test];
+        let (coverage, horizon) = (remaining.coverage(), budget.seeds_left().min(MAX_HORIZON));
+        let counts = &*counts.get_or_insert_with(|| Counts {
+            discoveries: novelty.discoveries(coverage.weights()),
+            unique_weights: backlog.unique_weights(coverage, horizon),
+        });
+        let bug_gains = deep_bugs.as_mut().map(|bugs| bugs.gains(coverage.weights(), budget));
+        let pending: Vec<f64> = (0..tests.len()).map(|test| remaining.pending(test) as f64).collect();
+        let score = |test: usize, backlog_gain: f64| {
+            let state = &tests[test];
             // The history's rates allow for runs in flight. The counts take them to have found nothing.
-            let landed = if novelty.is_spent(test) { 0.0 } else { runs / (runs + pending[test]).max(1.0) };
-            let found = landed * unseen.weights[test];
-            // One standard error more, so that a few unlucky runs do not end a test.
-            let hoped = found + (found * unseen.dispersion).sqrt();
-            (past_runs * gain + TAKEN_WORTH * landed * taken[test] + UNSEEN_WORTH * hoped) / runs.max(1.0)
+            let ended_share = state.runs / (state.runs + pending[test]).max(1.0);
+            let trust = if novelty.always_repeats(test) { 0.0 } else { ended_share };
+            let coverage_score = counts.coverage_score(test, state, backlog_gain, trust);
+            let bug_score = bug_gains.filter(|_| !state.is_directed).map_or(0.0, |gains| gains[test]);
+            factors[test] * coverage_score + DISCOVERY_WEIGHT * bug_score
         };
-        let bug_gains = deep_bugs.as_mut().map(|bugs| bugs.gains(novelty.weights(), ledger));
-        let in_bugs = |test: usize| bug_gains.filter(|_| !tests[test].is_directed).map_or(0.0, |gains| gains[test]);
-        let score = |test: usize, gain: f64| credits[test] * in_coverage(test, gain) + UNSEEN_WORTH * in_bugs(test);
-        backlog.leader(belief.worth_in_matrix(), horizon, &appeal, score)
+        backlog.best_test(remaining.expected_holes_and_rates(), horizon, &inverse_costs, score)
+    }
+
+    /// The budget's inverse costs, with 0 for the tests that may hang, unless no other test fits.
+    fn inverse_costs_avoiding_hangs(&self, remaining: &Remaining, budget: &Budget) -> Vec<f64> {
+        let mut inverse_costs = budget.inverse_costs().to_vec();
+        if budget.with_fewest_runs(|test| !self.may_hang(remaining, test)).is_some() {
+            let may_hang = (0..self.tests.len()).filter(|&test| self.may_hang(remaining, test));
+            may_hang.for_each(|test| inverse_costs[test] = 0.0);
+        }
+        inverse_costs
     }
 
     /// Whether a test holds many slots, though it has yet to show in this regression that it ends and works.
-    fn may_hang(&self, belief: &Belief, test: usize) -> bool {
-        let known = &self.tests[test];
-        !(known.has_ended && known.works) && belief.pending(test) as f64 > DOUBTFUL_SLOTS * belief.all_pending() as f64
+    fn may_hang(&self, remaining: &Remaining, test: usize) -> bool {
+        let state = &self.tests[test];
+        !(state.has_ended && state.works)
+            && remaining.pending(test) as f64 > MAX_SLOTS_WHILE_UNPROVEN * remaining.all_pending() as f64
+    }
+}
+
+impl Counts {
+    /// What a test's next run is expected to cover: a mean over its runs, where each of the history's stands for the
+    /// `backlog_gain`. `trust`, from 0 to 1, scales what was counted.
+    fn coverage_score(&self, test: usize, state: &TestState, backlog_gain: f64, trust: f64) -> f64 {
+        let discovered = trust * self.discoveries.weights[test];
+        // One standard error more, so that a few unlucky runs do not end a test.
+        let upper_bound = discovered + (discovered * self.discoveries.dispersion).sqrt();
+        let of_known_points = state.past_runs * backlog_gain + UNIQUE_HIT_WEIGHT * trust * self.unique_weights[test];
+        (of_known_points + DISCOVERY_WEIGHT * upper_bound) / state.runs.max(1.0)
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Policy;
-use super::belief::Belief;
-use super::ledger::Ledger;
+use super::budget::Budget;
+use super::remaining::Remaining;
 use crate::base::error::Result;
 use crate::base::kernel::{add_scaled_rows, highest_product, visit_where};
 use crate::base::watch::Watch;
@@ -16,7 +16,7 @@ use crate::solve::plan::{self, Algorithm, Request};
 const RECOUNT_BELOW: f64 = 1e-6;
 
 #[derive(Clone)]
-pub(super) struct Follower {
+pub(super) struct PaperPolicy {
     policy: Policy,
     gains: Gains,
     /// By test: the runs that the fixed plan still holds.
@@ -24,7 +24,7 @@ pub(super) struct Follower {
     earlier: Vec<Vec<u64>>,
 }
 
-impl Follower {
+impl PaperPolicy {
     pub fn new(policy: Policy, model: &Model, request: &Request) -> Result<Self> {
         let best = || plan::runs_by(Algorithm::Convex, model, request, &Watch::default());
         let earlier = match policy {
@@ -47,49 +47,54 @@ impl Follower {
         self.plan.clear();
     }
 
-    pub fn choose(&mut self, belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
+    pub fn choose(&mut self, remaining: &mut Remaining, budget: &Budget) -> Option<usize> {
         let algorithm = match self.policy {
             Policy::Pessimistic => Algorithm::Pessimistic,
             Policy::Learned => Algorithm::Learned,
-            Policy::FirstStep(algorithm) => algorithm,
-            Policy::HighestVariance => return highest_variance(belief, ledger),
-            Policy::Fixed => match self.next_planned(belief, ledger) {
+            Policy::FirstGreedyFuture => Algorithm::GreedyFuture,
+            Policy::FirstRollout => Algorithm::Rollout,
+            Policy::FirstReverse => Algorithm::Reverse,
+            Policy::HighestVariance => return highest_variance(remaining, budget),
+            Policy::Fixed => match self.next_planned(remaining, budget) {
                 None => Algorithm::Convex,
                 planned => return planned,
             },
-            _ => return self.gains.best(belief.worth(), ledger.appeal()),
+            _ => return self.gains.best(remaining.expected_holes(), budget.inverse_costs()),
         };
-        let request = Request { earlier: self.earlier.clone(), ..ledger.rest() };
-        self.plan = plan::opening(algorithm, &belief.rest(ledger)?, &request).ok()?;
-        self.next_planned(belief, ledger)
+        let request = Request { earlier: self.earlier.clone(), ..budget.request_for_rest() };
+        self.plan = plan::first_step(algorithm, &remaining.model_of_rest(budget)?, &request).ok()?;
+        self.next_planned(remaining, budget)
     }
 
     /// The test of the plan that gains most now.
-    fn next_planned(&mut self, belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
+    fn next_planned(&mut self, remaining: &mut Remaining, budget: &Budget) -> Option<usize> {
         let planned = |test: usize| self.plan.get(test).is_some_and(|&runs| runs > 0);
-        let appeal = |(test, &appeal): (usize, &f64)| if planned(test) { appeal } else { 0.0 };
-        let appeal: Vec<f64> = ledger.appeal().iter().enumerate().map(appeal).collect();
-        self.gains.best(belief.worth(), &appeal).or_else(|| ledger.least_run(planned))
+        let if_planned = |(test, &inverse_cost): (usize, &f64)| if planned(test) { inverse_cost } else { 0.0 };
+        let inverse_costs: Vec<f64> = budget.inverse_costs().iter().enumerate().map(if_planned).collect();
+        self.gains.best(remaining.expected_holes(), &inverse_costs).or_else(|| budget.with_fewest_runs(planned))
     }
 }
 
 /// Of the tests in greedy's plan for the rest, the one whose new coverage varies most, and then the one that gains most.
-fn highest_variance(belief: &mut Belief, ledger: &Ledger) -> Option<usize> {
-    let rest = belief.rest(ledger)?;
-    let plan = plan::sketch(&rest, &ledger.rest()).ok()?;
+fn highest_variance(remaining: &mut Remaining, budget: &Budget) -> Option<usize> {
+    let rest = remaining.model_of_rest(budget)?;
+    let plan = plan::sketch(&rest, &budget.request_for_rest()).ok()?;
     let score = |test: usize| {
-        let variance = rest.matrix.rates(test).sum(&rest.weights, |rate, worth| worth * rate * (1.0 - rate));
+        let variance = rest.matrix.rates(test).sum(&rest.weights, |rate, weight| weight * rate * (1.0 - rate));
         // Floats from 0 up order as their bits do.
-        [variance, rest.matrix.gain(test, &rest.weights)].map(|value| (value * ledger.appeal()[test]).to_bits())
+        [variance, rest.matrix.gain(test, &rest.weights)].map(|value| (value * budget.inverse_costs()[test]).to_bits())
     };
-    (0..plan.len()).rev().filter(|&test| plan[test] > 0 && ledger.appeal()[test] > 0.0).max_by_key(|&test| score(test))
+    (0..plan.len())
+        .rev()
+        .filter(|&test| plan[test] > 0 && budget.inverse_costs()[test] > 0.0)
+        .max_by_key(|&test| score(test))
 }
 
-/// What one run of each test would cover, kept up to date through the columns whose worth has changed.
+/// What one run of each test would cover, kept up to date through the columns whose weight has changed.
 #[derive(Clone)]
 struct Gains {
     by_column: Arc<Matrix>,
-    /// By column: the worth that `gains` holds.
+    /// By column: the weight that `gains` holds.
     counted: Vec<f64>,
     gains: Vec<f64>,
     /// The highest gain when they were last counted from nothing.
@@ -104,20 +109,20 @@ impl Gains {
         gains
     }
 
-    fn best(&mut self, worth: &[f64], appeal: &[f64]) -> Option<usize> {
-        self.follow(worth);
-        highest_product(&self.gains, appeal).filter(|&test| self.gains[test] > RECOUNT_BELOW * self.highest).or_else(
-            || {
-                self.recount(worth);
-                highest_product(&self.gains, appeal)
-            },
-        )
+    fn best(&mut self, holes: &[f64], inverse_costs: &[f64]) -> Option<usize> {
+        self.update(holes);
+        let best = highest_product(&self.gains, inverse_costs);
+        if best.is_some_and(|test| self.gains[test] > RECOUNT_BELOW * self.highest) {
+            return best;
+        }
+        self.recount(holes);
+        highest_product(&self.gains, inverse_costs)
     }
 
-    fn follow(&mut self, worth: &[f64]) {
-        let mut dense = Vec::with_capacity(worth.len().min(64));
-        let follow = |column: usize| {
-            let change = worth[column] - self.counted[column];
+    fn update(&mut self, holes: &[f64]) {
+        let mut dense = Vec::with_capacity(holes.len().min(64));
+        let update = |column: usize| {
+            let change = holes[column] - self.counted[column];
             for row in [self.by_column.rates(column), self.by_column.certain(column)] {
                 match row.columns {
                     None => dense.push((change, row.values)),
@@ -126,15 +131,15 @@ impl Gains {
                 }
             }
         };
-        visit_where(&self.counted, worth, |counted, worth| counted != worth, follow);
+        visit_where(&self.counted, holes, |counted, weight| counted != weight, update);
         add_scaled_rows(&dense, &mut self.gains);
-        self.counted.copy_from_slice(worth);
+        self.counted.copy_from_slice(holes);
     }
 
-    fn recount(&mut self, worth: &[f64]) {
+    fn recount(&mut self, holes: &[f64]) {
         self.counted.fill(0.0);
         self.gains.fill(0.0);
-        self.follow(worth);
+        self.update(holes);
         self.highest = self.gains.iter().copied().fold(0.0, f64::max);
     }
 }

@@ -1,9 +1,15 @@
 //! Pilots driven by hand, on regressions small enough to reason about.
 
+use super::remaining::Remaining;
 use super::*;
+use crate::base::error::Result;
 use crate::base::watch::Watch;
-use crate::evidence::Filter;
+use crate::base::{Id, PointId, PointSet, TestId};
+use crate::estimate::{Estimator, Model};
+use crate::evidence::{Filter, Selection};
+use crate::history::History;
 use crate::io::read::{ReadOptions, read};
+use crate::solve::plan::Request;
 
 const TABLE_2: &str = "test,T1,T2,T3\nH1,1,0,0\nH2,0,1,0\nH3,0.1,0.1,0.1\n";
 
@@ -141,7 +147,7 @@ fn distinct_failures_earn_seeds_and_every_test_keeps_its_floor() {
 }
 
 #[test]
-fn a_test_with_a_bad_first_run_gets_a_second_look() {
+fn a_test_with_a_bad_first_run_gets_another() {
     let (mut pilot, mut random, mut is_first) =
         (pilot(&no_history(2), Policy::Learning, &runs(40), None).unwrap(), fastrand::Rng::with_seed(1), true);
     pilot.add_points(&[1.0; 9000]);
@@ -202,7 +208,7 @@ fn a_history_that_no_longer_holds_is_left_behind() {
 }
 
 #[test]
-fn a_promise_that_is_never_kept_fades() {
+fn a_test_that_never_gains_loses_its_score() {
     let history = history_of("test,a,b\nstale,0.01,0\nother,0,0.001\n");
     for (hits, most) in [(Some(vec![]), 25), (None, 8)] {
         let (mut pilot, mut next) = (pilot(&history, Policy::Learning, &runs(100), None).unwrap(), 1);
@@ -313,7 +319,8 @@ fn a_policy_says_what_it_lacks() {
 fn runs_fly_on_a_model_large_enough_for_threads() {
     let mut random = fastrand::Rng::with_seed(1);
     let rates: Vec<Vec<f64>> = (0..64).map(|_| (0..16_000).map(|_| random.f64()).collect()).collect();
-    let mut belief = Belief::new(Model::from_table(&rates, &[1.0; 64]).unwrap());
-    belief.launch(5);
-    assert!(belief.worth().iter().zip(&rates[5]).all(|(worth, rate)| (worth + rate - 1.0).abs() < 1e-12));
+    let mut remaining =
+        Remaining::new(Model::from_table(&rates, &[1.0; 64]).unwrap(), CoverageState::new(&[1.0; 16_000]));
+    remaining.launch(5);
+    assert!(remaining.expected_holes().iter().zip(&rates[5]).all(|(worth, rate)| (worth + rate - 1.0).abs() < 1e-12));
 }

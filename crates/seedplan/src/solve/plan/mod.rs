@@ -204,7 +204,7 @@ pub(crate) fn check(model: &Model, request: &Request) -> Result<()> {
 }
 
 /// The first run that an algorithm chooses, as a plan. One that does not go step by step gives its whole plan.
-pub(crate) fn opening(algorithm: Algorithm, model: &Model, request: &Request) -> Result<Vec<u64>> {
+pub(crate) fn first_step(algorithm: Algorithm, model: &Model, request: &Request) -> Result<Vec<u64>> {
     let problem = Problem { first_step_only: true, ..Problem::with_budget(model, request)? };
     Ok(algorithm.solve(&problem, &Watch::default()).0)
 }

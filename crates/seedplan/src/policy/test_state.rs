@@ -1,16 +1,18 @@
-//! How well the default policy knows one test.
+//! What a policy that learns knows of one test: whether it works, has stopped gaining, or has changed.
 
 use super::habit::{Habit, STRANGE_RUNS};
 use super::past::Past;
 use crate::base::{CycleId, PointId};
 
 /// A test that has failed this often since it last gave coverage is taken to be broken.
-const BROKEN: usize = 3;
-/// After so many runs in a row that cover nothing new, each further one leaves this share of a test's promise.
-const BARREN: (usize, f64) = (10, 0.8);
+const FAILURES_WHEN_BROKEN: usize = 3;
+/// A test's score begins to decay after so many runs in a row that cover nothing new.
+const RUNS_BEFORE_DECAY: usize = 10;
+/// Each further such run leaves this share of the score.
+const DECAY: f64 = 0.8;
 
 #[derive(Clone, Default)]
-pub(super) struct Knowledge {
+pub(super) struct TestState {
     /// Whether it is known to do the same in every run.
     pub is_directed: bool,
     /// Whether it has given coverage, and the history does not end with it broken. If not, it is on trial.
@@ -24,7 +26,7 @@ pub(super) struct Knowledge {
     /// Whether a run of it has ended in this regression.
     pub has_ended: bool,
     /// Its runs since the last that covered something new.
-    barren: usize,
+    runs_without_gain: usize,
     /// Its runs without coverage since the last with some.
     failures: usize,
     /// What the history expects of it, until this regression has borne that out or refuted it.
@@ -33,15 +35,15 @@ pub(super) struct Knowledge {
     strange: usize,
 }
 
-impl Knowledge {
+impl TestState {
     pub fn new(Past { runs, habit, failures, newest }: Past, newest_cycle: Option<CycleId>) -> Self {
         Self {
-            works: !runs.is_empty() && failures < BROKEN,
+            works: !runs.is_empty() && failures < FAILURES_WHEN_BROKEN,
             past_runs: runs.len() as f64,
             runs: runs.len() as f64,
             idle_since: newest.filter(|run| run.cycle != newest_cycle).map(|run| run.recency),
             has_ended: false,
-            barren: 0,
+            runs_without_gain: 0,
             strange: 0,
             is_directed: false,
             failures,
@@ -50,34 +52,40 @@ impl Knowledge {
     }
 
     /// Takes in a run. If that shows the test to have changed, its history no longer counts.
-    pub fn observe(&mut self, hits: Option<&[PointId]>, is_fruitful: bool, comparable: impl Fn(PointId) -> bool) {
-        self.barren = if is_fruitful { 0 } else { self.barren + 1 };
-        (self.runs, self.has_ended, self.failures) = (self.runs + 1.0, true, self.failures + 1);
-        let Some(hits) = hits else { return };
-        (self.works, self.failures) = (true, 0);
+    pub fn observe(&mut self, hits: Option<&[PointId]>, covered_new: bool, comparable: impl Fn(PointId) -> bool) {
+        self.runs_without_gain = if covered_new { 0 } else { self.runs_without_gain + 1 };
+        self.runs += 1.0;
+        self.has_ended = true;
+        let Some(hits) = hits else {
+            self.failures += 1;
+            return;
+        };
+        self.works = true;
+        self.failures = 0;
         let Some(habit) = self.habit.take() else { return };
         self.strange = if habit.finds_strange(&hits.to_vec().into(), comparable) { self.strange + 1 } else { 0 };
         if self.has_changed() {
-            (self.runs, self.past_runs) = (self.runs - self.past_runs, 0.0);
+            self.runs -= self.past_runs;
+            self.past_runs = 0.0;
         } else if self.strange > 0 {
             self.habit = Some(habit);
         }
     }
 
-    /// The share of its promise that is still believed. Each failure of a broken test halves it.
-    pub fn credit(&self) -> f64 {
-        let past = |runs: usize, grace: usize| runs.saturating_sub(grace).min(100) as i32;
+    /// What its score is multiplied by, from 0 to 1. Each failure of a broken test halves it.
+    pub fn score_factor(&self) -> f64 {
+        let beyond = |runs: usize, grace: usize| runs.saturating_sub(grace).min(100) as i32;
         f64::from(self.works)
-            * 0.5_f64.powi(past(self.failures, BROKEN - 1))
-            * BARREN.1.powi(past(self.barren, BARREN.0))
+            * 0.5_f64.powi(beyond(self.failures, FAILURES_WHEN_BROKEN - 1))
+            * DECAY.powi(beyond(self.runs_without_gain, RUNS_BEFORE_DECAY))
     }
 
     pub fn is_broken(&self) -> bool {
-        self.failures >= BROKEN
+        self.failures >= FAILURES_WHEN_BROKEN
     }
 
     /// Whether it needs another run to tell a change from luck.
-    pub fn is_suspect(&self) -> bool {
+    pub fn may_have_changed(&self) -> bool {
         self.strange > 0 && !self.has_changed() && !self.is_broken()
     }
 
