@@ -44,14 +44,14 @@ impl Curve {
     }
 }
 
-/// Plans for smaller and larger budgets than a request's.
+/// Plans for smaller and larger budgets than a request's. Cancelling `watch` ends it with an error.
 pub fn curve(model: &Model, request: &Request, watch: &Watch) -> Result<Curve> {
     curve_by(|request| plan::plan(model, request, &watch.quiet()), model, request, watch)
 }
 
 /// The same from greedy's plans, without the work of bounds. It is far quicker where there are thousands of tests.
 pub fn sketch(model: &Model, request: &Request, watch: &Watch) -> Result<Curve> {
-    curve_by(|request| plan::quick_plan(model, request), model, request, watch)
+    curve_by(|request| plan::quick_plan(model, request, &watch.quiet()), model, request, watch)
 }
 
 fn curve_by(
@@ -68,7 +68,10 @@ fn curve_by(
         let (scale, quiet) = (2f64.powi(doublings), Watch::default());
         let runs = request.runs.map(|runs| ((runs as f64 * scale).round() as u64).min(MAX_RUNS));
         let request = Request { runs, cost: request.cost.map(|cost| cost * scale), ..request.clone() };
+        watch.check()?;
         let plan = solve(&request)?;
+        // A plan that was cut short would put a dent in the curve.
+        watch.check()?;
         let equal_seeds = model.expected(&plan::runs_by(Algorithm::Uniform, model, &request, &quiet)?);
         watch.advance(1);
         Ok(Step { scale, plan, equal_seeds, doubling_adds: None })

@@ -29,6 +29,9 @@ pub enum Error {
     /// A goal that no plan within the limits meets.
     #[error("the goal cannot be reached")]
     Unreachable(Box<Shortfall>),
+    /// The work was cancelled through its [`Watch`](crate::watch::Watch) before it had any valid answer.
+    #[error("the work was cancelled")]
+    Cancelled,
 }
 
 /// Returns [`Error::Invalid`] with a formatted message: `invalid!("…")`, or `invalid!(Remedy::Layout => "…")`.

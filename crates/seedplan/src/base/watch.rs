@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::error::{Error, Result};
+
 /// A handle shared between a piece of work and whoever watches it. Clones share progress and cancellation.
 #[derive(Clone, Debug, Default)]
 pub struct Watch {
@@ -42,7 +44,7 @@ impl Watch {
         Self { shared: Arc::new(shared), deadline: self.deadline }
     }
 
-    /// Asks searches to return the best that they have found.
+    /// Asks searches to return the best that they have found. Work that has no such answer ends with [`Error::Cancelled`].
     pub fn cancel(&self) {
         self.shared.cancelled.store(true, Relaxed);
     }
@@ -55,6 +57,11 @@ impl Watch {
     /// Whether the work was cancelled or its time is up.
     pub fn should_stop(&self) -> bool {
         self.shared.cancelled.load(Relaxed) || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// For work that is of no use unless it is finished.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.should_stop() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
     /// The present stage and its progress.

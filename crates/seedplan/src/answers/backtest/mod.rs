@@ -98,7 +98,7 @@ pub struct Backtest {
     cuts: Vec<[Judged; 2]>,
 }
 
-/// Splits a history several ways, and judges every method in each.
+/// Splits a history several ways, and judges every method in each. Cancelling `watch` ends it with an error.
 pub fn backtest(history: &History, selection: &Selection, options: &Options, watch: &Watch) -> Result<Backtest> {
     if history.probabilities().is_some() || history.points().is_empty() {
         invalid!("a backtest replays the coverage of runs, and the input has none; give runs with their seeds");
@@ -136,6 +136,7 @@ pub fn backtest(history: &History, selection: &Selection, options: &Options, wat
 
     watch.begin("backtest", SPLITS as u64);
     let judge_split = |split: usize| {
+        watch.check()?;
         let (mut random, mut past, mut future) = (fastrand::Rng::with_seed(options.seed), Vec::new(), Vec::new());
         (0..split / 3).for_each(|_| random = random.fork());
         for mut runs in runs_of.iter().filter(|runs| !runs.is_empty()).cloned() {
@@ -150,6 +151,8 @@ pub fn backtest(history: &History, selection: &Selection, options: &Options, wat
         split.judge(options, &watch.quiet()).inspect(|_| watch.advance(1))
     };
     let findings: Vec<Findings> = (0..SPLITS).into_par_iter().map(judge_split).collect::<Result<_>>()?;
+    // Plans that were cut short say nothing of their methods.
+    watch.check()?;
     result.take_in(findings, history, selection);
     Ok(result)
 }

@@ -1,9 +1,8 @@
 //! The list of algorithms: their names, what they cost, and which code runs them.
 
-use super::greedy::{self, Pace};
-use super::problem::Problem;
+use super::greedy::{self, GreedyWork};
+use super::problem::{PROGRESS_STEPS, Problem};
 use super::{baselines, best, future};
-use crate::base::watch::Watch;
 
 /// A way to spend a budget.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,31 +66,34 @@ impl Algorithm {
     }
 
     /// A plan, and the least that any plan misses if the algorithm proves that.
-    pub(super) fn solve(self, problem: &Problem, watch: &Watch) -> (Vec<u64>, Option<f64>) {
-        watch.begin(self.name(), if self == Self::Convex { 0 } else { super::problem::PROGRESS_STEPS });
+    pub(super) fn solve(self, problem: &Problem) -> (Vec<u64>, Option<f64>) {
+        if let Some(watch) = problem.watch {
+            watch.begin(self.name(), if self == Self::Convex { 0 } else { PROGRESS_STEPS });
+        }
         let runs = match self {
             Self::Convex => {
                 let (runs, floor) = best::solve(problem);
                 return (runs, Some(floor));
             }
-            Self::Greedy => greedy::solve(problem, watch),
+            Self::Greedy => greedy::solve(problem),
             Self::Annealed => baselines::annealed(problem),
-            Self::Pessimistic => future::pessimistic(problem, watch),
-            Self::Learned => future::learned(problem, watch),
-            Self::GreedyFuture => future::greedy_future(problem, watch),
-            Self::Rollout => future::rollout(problem, watch),
-            Self::Reverse => future::reverse(problem, watch),
+            Self::Pessimistic => future::pessimistic(problem),
+            Self::Learned => future::learned(problem),
+            Self::GreedyFuture => future::greedy_future(problem),
+            Self::Rollout => future::rollout(problem),
+            Self::Reverse => future::reverse(problem),
             Self::Uniform => baselines::uniform(problem),
             Self::BestSingle => baselines::best_single(problem),
         };
         (runs, None)
     }
 
-    /// About how long it takes, in visits to a matrix entry, given the pace of plain greedy if that is bearable.
-    pub(super) fn work(self, problem: &Problem, pace: Option<Pace>) -> u64 {
+    /// About how long it takes, in visits to a matrix entry, given the work of plain greedy if that is bearable.
+    pub(super) fn work(self, problem: &Problem, greedy_work: Option<GreedyWork>) -> u64 {
         let matrix = &problem.model.matrix;
         let pass = (matrix.work() + 4 * matrix.columns() as u64) as f64;
-        let (steps, greedy) = pace.map_or((f64::INFINITY, f64::INFINITY), |pace| (pace.steps as f64, pace.work as f64));
+        let (steps, greedy) = greedy_work
+            .map_or((f64::INFINITY, f64::INFINITY), |greedy_work| (greedy_work.steps as f64, greedy_work.work as f64));
         let work = match self {
             Self::Convex => 0.0,
             Self::Uniform => pass,

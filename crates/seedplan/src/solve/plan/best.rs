@@ -1,9 +1,9 @@
 //! The default algorithm: relax, round, improve, and where the problem is small enough, prove.
 //!
 //! Each stage has an allowance of work and not of time, so that the answer is the same on every machine.
-//! None of the allowances grows with the budget.
+//! None of the allowances grows with the budget. Every stage leaves a valid plan and bound, so any can be cancelled.
 
-use super::greedy::{self, Pace};
+use super::greedy::{self, GreedyWork};
 use super::problem::Problem;
 use super::region::Region;
 use super::relax::{self, Relaxed};
@@ -72,19 +72,26 @@ impl Incumbent<'_> {
 
     /// Tries every other algorithm that fits the allowance, cheapest first. Tells whether one was better.
     fn try_rivals(&mut self, problem: &Problem, mut allowance: u64) -> bool {
+        // The rivals are cancelled with the whole, but their progress is not shown.
+        let quiet = problem.watch.map(Watch::quiet);
+        let problem = &Problem { watch: quiet.as_ref(), ..problem.clone() };
         let mut better = false;
-        let pace = Pace::measure(problem, STAGE_WORK + 8 * problem.model.matrix.work()).map(|(pace, runs)| {
-            better = self.offer(runs);
-            pace
-        });
+        let greedy_work =
+            GreedyWork::measure(problem, STAGE_WORK + 8 * problem.model.matrix.work()).map(|(greedy_work, runs)| {
+                better = self.offer(runs);
+                greedy_work
+            });
         let others =
             |rival: &Algorithm| ![Algorithm::Convex, Algorithm::Greedy].contains(rival) && rival.applies_to(problem);
         let mut rivals: Vec<_> = Algorithm::ALL.into_iter().filter(others).collect();
-        rivals.sort_by_key(|rival| rival.work(problem, pace));
+        rivals.sort_by_key(|rival| rival.work(problem, greedy_work));
         for rival in rivals {
-            let Some(left) = allowance.checked_sub(rival.work(problem, pace)) else { break };
+            let Some(left) = allowance.checked_sub(rival.work(problem, greedy_work)) else { break };
+            if problem.should_stop() {
+                break;
+            }
             allowance = left;
-            better |= self.offer(rival.solve(problem, &Watch::default()).0);
+            better |= self.offer(rival.solve(problem).0);
         }
         better
     }
@@ -102,6 +109,9 @@ pub(super) fn solve(problem: &Problem) -> (Vec<u64>, f64) {
     let mut best = Incumbent { problem: &priced, missed: problem.model.missed(&runs), runs, floor: relaxed.floor };
     best.exchange();
     branch::search(&priced, relaxed, &mut best);
+    if problem.should_stop() {
+        return (best.runs, best.floor);
+    }
     // Only a gap that shows is worth a longer search.
     let gap_shows = |best: &Incumbent| !best.rules_out(best.floor * (1.0 + VISIBLE_GAP));
     let allowance = if gap_shows(&best) { 16 * STAGE_WORK } else { STAGE_WORK };
@@ -109,7 +119,7 @@ pub(super) fn solve(problem: &Problem) -> (Vec<u64>, f64) {
         best.exchange();
     }
     if gap_shows(&best) {
-        best.polish(|state| improve::wander(state, 3 * STAGE_WORK));
+        best.polish(|state| improve::iterated_search(state, 3 * STAGE_WORK));
     }
     (best.runs, best.floor)
 }
@@ -133,6 +143,6 @@ pub(super) fn relaxed_in(problem: &Problem, region: &Region) -> Relaxed {
         } else {
             LOOSE_GAP * covered.min(10.0 * now.missed)
         };
-        now.missed - now.floor <= tolerance.max(ROUNDING * reachable)
+        now.missed - now.floor <= tolerance.max(ROUNDING * reachable) || problem.should_stop()
     })
 }

@@ -23,6 +23,7 @@ pub(super) fn search(problem: &Problem, root: Relaxed, best: &mut Incumbent) {
     let mut open = BTreeMap::from([((root.floor.to_bits(), Reverse(0)), (region, root))]);
     let (mut work, mut nodes, mut closed_floor) = (0, 0, best.missed());
     while work < STAGE_WORK
+        && !problem.should_stop()
         && let Some(entry) = open.first_entry().filter(|entry| !best.rules_out(entry.get().1.floor))
     {
         let (region, parent) = entry.remove();

@@ -17,8 +17,8 @@ const NEWTON_STEPS: usize = 40;
 const COST_REFINEMENTS: usize = 10;
 /// No cheaper cost is tried once it could close only this share of the gap.
 const WORTH_CLOSING: f64 = 0.02;
-/// The most that a leap adds to a budget, as a share of it.
-const MAX_LEAP: f64 = 0.125;
+/// The most that one try adds to a budget, as a share of it.
+const MAX_INCREASE: f64 = 0.125;
 
 /// The search for the least budget at which at most `allowed` weight is missed.
 pub(super) struct Search<'a> {
@@ -28,10 +28,11 @@ pub(super) struct Search<'a> {
     /// The budget of the least plan, and the most that the request allows.
     least: f64,
     most: f64,
+    watch: Option<&'a Watch>,
 }
 
 /// What fractional runs need.
-pub(super) struct Lead {
+pub(super) struct FractionalBudget {
     /// No plan that costs less is enough.
     pub proven: f64,
     pub budget: f64,
@@ -41,29 +42,33 @@ pub(super) struct Lead {
 
 pub(super) fn reach(model: &Model, request: &Request, share: f64, watch: &Watch) -> Result<Plan> {
     let reachable = model.reachable_weight();
-    let whole = Problem::new(model, request, request.runs, request.cost)?;
+    let whole = Problem::new(model, request, request.runs, request.cost)?.watched_by(watch);
     let (spare, limited) = (reachable - share * model.total_weight(), request.runs.is_some() || request.cost.is_some());
     let search = Search::new(&whole, request, spare + TOLERANCE * reachable);
     // Endless runs approach what is reachable, but get there only where every hit is certain.
     let once: Vec<u64> = whole.max.iter().map(|&max| max.min(1)).collect();
     let only_approached = spare.abs() < TOLERANCE * reachable && model.missed(&once) > 0.0;
-    let utmost = if limited { request.algorithm.solve(&whole, watch).0 } else { whole.max.clone() };
-    let found = match only_approached || model.missed(&utmost) > search.allowed {
+    let fullest_plan = if limited { request.algorithm.solve(&whole).0 } else { whole.max.clone() };
+    let found = match only_approached || model.missed(&fullest_plan) > search.allowed {
         true => None,
-        false => search.cheapest(watch)?,
+        false => search.cheapest()?,
     };
-    let could_be_reached = !limited && !only_approached && model.missed(&utmost) <= search.allowed;
+    if found.is_none() {
+        // A search that was cut short does not show that the goal is out of reach.
+        watch.check()?;
+    }
+    let could_be_reached = !limited && !only_approached && model.missed(&fullest_plan) <= search.allowed;
     if could_be_reached && found.as_ref().is_none_or(|plan| plan.total_runs() > MAX_RUNS / 2) {
         invalid!("the {} algorithm does not reach this goal with any budget; use another", request.algorithm.name());
     }
     found.ok_or_else(|| {
-        let chances = model.chances(&utmost);
+        let chances = model.chances(&fullest_plan);
         let certain = if only_approached && !limited { model.chances(&once) } else { chances.clone() };
         let obstacles = || model.points().filter(|point| certain[point.index()] < share - TOLERANCE);
         let unlimited = Request { runs: None, cost: None, algorithm: Algorithm::Convex, ..request.clone() };
         let needed = limited.then(|| reach(model, &unlimited, share, watch).ok()).flatten();
         Error::Unreachable(Box::new(Shortfall {
-            reachable: model.expected(&utmost) / model.total_weight(),
+            reachable: model.expected(&fullest_plan) / model.total_weight(),
             needed: needed.map(|plan| (plan.total_runs(), plan.cost)),
             obstacles: obstacles().count(),
             worst: hardest(model, &certain, obstacles(), NAMED_OBSTACLES),
@@ -79,29 +84,30 @@ impl<'a> Search<'a> {
             Currency::Runs => whole.runs as f64,
             Currency::Cost => request.cost.unwrap_or(model.cost_of(&whole.max)),
         };
-        Self { model, request, allowed, least: request.currency.price(model, &whole.min), most }
+        Self { model, request, allowed, least: request.currency.price(model, &whole.min), most, watch: whole.watch }
     }
 
     pub fn problem(&self, budget: f64) -> Result<Problem<'_>> {
         let Request { runs, cost, currency, .. } = *self.request;
-        match currency {
+        let problem = match currency {
             Currency::Runs => Problem::new(self.model, self.request, Some((budget as u64).min(MAX_RUNS)), cost),
             Currency::Cost => Problem::new(self.model, self.request, runs, Some(budget)),
-        }
+        }?;
+        Ok(Problem { watch: self.watch, ..problem })
     }
 
     /// The smallest step in budget that buys a run.
-    fn grain(&self) -> f64 {
+    fn budget_step(&self) -> f64 {
         let paid = self.model.costs().iter().copied().filter(|&cost| cost > 0.0);
         paid.reduce(f64::min).filter(|_| self.request.currency == Currency::Cost).unwrap_or(1.0)
     }
 
     /// The multiplier of a relaxation bounds what any other budget can do, so each Newton step proves something.
-    pub fn lead(&self) -> Result<Lead> {
-        let budget = (self.least + self.grain()).min(self.most);
-        let mut lead = Lead { proven: self.least, budget, rate: 0.0 };
+    pub fn fractional_budget(&self) -> Result<FractionalBudget> {
+        let budget = (self.least + self.budget_step()).min(self.most);
+        let mut fractional = FractionalBudget { proven: self.least, budget, rate: 0.0 };
         for _ in 0..NEWTON_STEPS {
-            let problem = self.problem(lead.budget)?;
+            let problem = self.problem(fractional.budget)?;
             let region = Region::new(&problem);
             let relaxed = best::relaxed_in(&problem, &region);
             let (limit, rate) = match self.request.currency {
@@ -111,15 +117,15 @@ impl<'a> Search<'a> {
             if rate <= 0.0 {
                 break;
             }
-            let proven = lead.proven.max(limit + (relaxed.floor - problem.slack - self.allowed) / rate);
+            let proven = fractional.proven.max(limit + (relaxed.floor - problem.slack - self.allowed) / rate);
             let budget =
                 (limit + relaxed.missed * (relaxed.missed / self.allowed).ln() / rate).max(proven).min(self.most);
-            let before = std::mem::replace(&mut lead, Lead { proven, budget, rate });
-            if (budget - before.budget).abs() <= 1e-5 * budget {
+            let before = std::mem::replace(&mut fractional, FractionalBudget { proven, budget, rate });
+            if (budget - before.budget).abs() <= 1e-5 * budget || problem.should_stop() {
                 break;
             }
         }
-        Ok(lead)
+        Ok(fractional)
     }
 
     /// Free tests were given all the runs that could help. This lowers them together to what the goal needs.
@@ -136,28 +142,28 @@ impl<'a> Search<'a> {
     }
 
     /// The search stops at any plan that is enough. Another may cover more for no higher a price.
-    fn best_for_its_price(&self, runs: &[u64], watch: &Watch) -> Vec<u64> {
+    fn best_for_its_price(&self, runs: &[u64]) -> Vec<u64> {
         let problem = self.problem(self.request.currency.price(self.model, runs)).ok();
         let rival = problem
-            .filter(|_| self.request.algorithm == Algorithm::Convex)
-            .map(|problem| Algorithm::Convex.solve(&problem, watch).0);
+            .filter(|problem| self.request.algorithm == Algorithm::Convex && !problem.should_stop())
+            .map(|problem| Algorithm::Convex.solve(&problem).0);
         rival.filter(|rival| self.model.missed(rival) < self.model.missed(runs)).unwrap_or_else(|| runs.to_vec())
     }
 
-    fn cheapest(&self, watch: &Watch) -> Result<Option<Plan>> {
-        let (currency, grain) = (self.request.currency, self.grain());
+    fn cheapest(&self) -> Result<Option<Plan>> {
+        let (currency, budget_step) = (self.request.currency, self.budget_step());
         let in_runs = currency == Currency::Runs;
         let whole = |budget: f64| currency.least_whole(budget);
         let above = |budget: f64| if in_runs { budget + 1.0 } else { budget };
-        let lead = self.lead()?;
-        let mut proven = whole(lead.proven);
-        let (mut failed, mut budget) = (proven, whole(lead.budget).max(proven));
-        let mut stride = grain.max(1e-4 * lead.budget);
+        let fractional = self.fractional_budget()?;
+        let mut proven = whole(fractional.proven);
+        let (mut failed, mut budget) = (proven, whole(fractional.budget).max(proven));
+        let mut stride = budget_step.max(1e-4 * fractional.budget);
         let (mut best, mut refinements) = (None::<(f64, Vec<u64>)>, 0);
         loop {
             budget = budget.min(self.most);
             let problem = Problem { enough: Some(self.allowed), ..self.problem(budget)? };
-            let (runs, floor) = self.request.algorithm.solve(&problem, watch);
+            let (runs, floor) = self.request.algorithm.solve(&problem);
             let short = self.model.missed(&runs) - self.allowed;
             if short <= 0.0 {
                 best = Some((currency.price(self.model, &runs), runs));
@@ -172,18 +178,19 @@ impl<'a> Search<'a> {
                     return Ok(None);
                 }
                 // Whole runs need more than fractional ones, but gain about as fast.
-                let leap = (short / lead.rate).min(MAX_LEAP * budget);
-                (budget, stride) = (whole(budget + leap.max(stride)), (2.0 * stride).max(WORTH_CLOSING * leap));
+                let increase = (short / fractional.rate).min(MAX_INCREASE * budget);
+                (budget, stride) = (whole(budget + increase.max(stride)), (2.0 * stride).max(WORTH_CLOSING * increase));
                 continue;
             };
             refinements += usize::from(!in_runs);
             let just_below = if in_runs { price - 1.0 } else { price * (1.0 - 1e-9) };
             let is_close = just_below <= 0.0 || price - failed < WORTH_CLOSING * (price - proven);
-            if just_below < failed || is_close && !in_runs || refinements > COST_REFINEMENTS {
-                let runs = self.without_idle_runs(&self.best_for_its_price(runs, watch));
+            let is_done = just_below < failed || (is_close && !in_runs) || refinements > COST_REFINEMENTS;
+            if is_done || problem.should_stop() {
+                let runs = self.without_idle_runs(&self.best_for_its_price(runs));
                 return Ok(Some(Plan::cheapest(self.model, runs, currency, proven)));
             }
-            budget = if price - failed > 2.0 * grain { whole(failed.midpoint(just_below)) } else { just_below };
+            budget = if price - failed > 2.0 * budget_step { whole(failed.midpoint(just_below)) } else { just_below };
         }
     }
 }

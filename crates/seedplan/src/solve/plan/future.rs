@@ -9,40 +9,36 @@ use super::greedy::{extend, finish, least_gain};
 use super::problem::{Draft, Problem};
 use super::state::State;
 use crate::base::kernel::{Row, decay, hazard};
-use crate::base::watch::Watch;
 use crate::estimate::model::as_reals;
 
 /// No future is quite certain. So where it covers everything, the plain gain still decides.
-const LEAST_DOUBT: f64 = 1e-12;
+const LEAST_FUTURE_MISS: f64 = 1e-12;
 
 /// Adds the run that `choose` picks until it picks none.
-fn step_by_step(
-    problem: &Problem,
-    watch: &Watch,
-    mut choose: impl FnMut(&State, &[usize]) -> Option<usize>,
-) -> Vec<u64> {
+fn step_by_step(problem: &Problem, mut choose: impl FnMut(&State, &[usize]) -> Option<usize>) -> Vec<u64> {
     let (mut state, mut tests) = (State::new(problem, problem.start()), problem.candidates());
     let least_missed = least_gain(problem);
     loop {
         tests.retain(|&test| state.room(test) > 0);
-        let Some(test) = (state.total_missed() > least_missed).then(|| choose(&state, &tests)).flatten() else {
+        if state.total_missed() <= least_missed || problem.should_stop() {
             return finish(state);
-        };
+        }
+        let Some(test) = choose(&state, &tests) else { return finish(state) };
         state.add(test, 1);
         if problem.first_step_only {
             return state.draft.runs;
         }
-        state.report(watch);
+        state.report();
     }
 }
 
 /// Equation 6, where `future_misses` writes each column's 1 − F.
-fn discounted(problem: &Problem, watch: &Watch, mut future_misses: impl FnMut(&Draft, &mut [f64])) -> Vec<u64> {
+fn discounted(problem: &Problem, mut future_misses: impl FnMut(&Draft, &mut [f64])) -> Vec<u64> {
     let matrix = &problem.model.matrix;
     let mut worth = vec![0.0; matrix.columns()];
-    step_by_step(problem, watch, |state, tests| {
+    step_by_step(problem, |state, tests| {
         future_misses(&state.draft, &mut worth);
-        Row::from(&state.missed[..]).update(&mut worth, |missed, later| missed * later.max(LEAST_DOUBT));
+        Row::from(&state.missed[..]).update(&mut worth, |missed, later| missed * later.max(LEAST_FUTURE_MISS));
         let gains = matrix.map_tests(|test| if state.room(test) > 0 { matrix.gain(test, &worth) } else { 0.0 });
         let gaining = tests.iter().filter(|&&test| gains[test] > 0.0);
         first_highest(gaining.map(|&test| (test, gains[test] / problem.prices[test])))
@@ -59,26 +55,26 @@ fn times_left(problem: &Problem, draft: &Draft, runs: f64, cost: f64) -> f64 {
 }
 
 /// Fⱼ = 1 − (1 − Mⱼ)ᵏ, where Mⱼ is the lowest rate of any test, and k the runs that are sure to follow.
-pub(super) fn pessimistic(problem: &Problem, watch: &Watch) -> Vec<u64> {
+pub(super) fn pessimistic(problem: &Problem) -> Vec<u64> {
     let (matrix, tests) = (&problem.model.matrix, problem.candidates());
     let mut lowest = vec![(0, 1.0f64); matrix.columns()];
     for (column, rate) in tests.iter().flat_map(|&test| matrix.entries(test)) {
         lowest[column] = (lowest[column].0 + 1, lowest[column].1.min(rate));
     }
     let hazard_of = |&(count, rate): &(usize, f64)| match count == tests.len() {
-        true => hazard(rate.min(1.0 - LEAST_DOUBT)),
+        true => hazard(rate.min(1.0 - LEAST_FUTURE_MISS)),
         false => 0.0,
     };
     let hazards: Vec<f64> = lowest.iter().map(hazard_of).collect();
     let dearest = tests.iter().fold(0.0, |most: f64, &test| most.max(problem.model.costs()[test]));
-    discounted(problem, watch, |draft, misses| {
+    discounted(problem, |draft, misses| {
         let steps = (times_left(problem, draft, 1.0, dearest).floor() - 1.0).max(0.0);
         Row::from(&hazards[..]).update(misses, |hazard, _| decay(steps * hazard));
     })
 }
 
 /// Fⱼ is the mean over earlier plans of their chance of covering j, each scaled to the budget after this run.
-pub(super) fn learned(problem: &Problem, watch: &Watch) -> Vec<u64> {
+pub(super) fn learned(problem: &Problem) -> Vec<u64> {
     let model = problem.model;
     let measure = |plan: &Vec<u64>| {
         let runs = as_reals(&plan[..plan.len().min(model.tests())]);
@@ -86,7 +82,7 @@ pub(super) fn learned(problem: &Problem, watch: &Watch) -> Vec<u64> {
     };
     let earlier: Vec<_> = problem.earlier.iter().map(measure).filter(|&(_, runs, _)| runs > 0.0).collect();
     let mut one = vec![0.0; model.matrix.columns()];
-    discounted(problem, watch, |draft, misses| {
+    discounted(problem, |draft, misses| {
         misses.fill(0.0);
         for (exposure, runs, cost) in &earlier {
             exposure.misses((times_left(problem, draft, *runs, *cost) - 1.0 / runs).max(0.0), &mut one);
@@ -96,7 +92,7 @@ pub(super) fn learned(problem: &Problem, watch: &Watch) -> Vec<u64> {
 }
 
 /// Fⱼ is the chance that plain greedy covers j with the runs that it chooses after this point of the budget.
-pub(super) fn greedy_future(problem: &Problem, watch: &Watch) -> Vec<u64> {
+pub(super) fn greedy_future(problem: &Problem) -> Vec<u64> {
     let (matrix, mut plain) = (&problem.model.matrix, State::new(problem, problem.start()));
     let (mut steps, mut later, mut before) = (Vec::new(), vec![0.0; matrix.tests()], problem.spent(&plain.draft));
     extend(&mut plain, &problem.candidates(), |state, test| {
@@ -105,7 +101,7 @@ pub(super) fn greedy_future(problem: &Problem, watch: &Watch) -> Vec<u64> {
         true
     });
     let (mut steps, mut future) = (steps.into_iter().peekable(), matrix.expose(&later));
-    discounted(problem, watch, |draft, misses| {
+    discounted(problem, |draft, misses| {
         let now = problem.spent(draft);
         while let Some((test, _)) = steps.next_if(|&(test, start)| start < now + problem.prices[test] / 2.0) {
             matrix.add_exposure(test, -1.0, &mut future);
@@ -115,10 +111,10 @@ pub(super) fn greedy_future(problem: &Problem, watch: &Watch) -> Vec<u64> {
 }
 
 /// Tries each test as the next run, lets greedy finish, and keeps the test that ends best.
-pub(super) fn rollout(problem: &Problem, watch: &Watch) -> Vec<u64> {
-    step_by_step(problem, watch, |state, tests| {
+pub(super) fn rollout(problem: &Problem) -> Vec<u64> {
+    step_by_step(problem, |state, tests| {
         let outcome = |&test: &usize| {
-            let mut trial = state.clone();
+            let mut trial = (!problem.should_stop()).then(|| state.clone())?;
             (trial.gain(test) > 0.0).then(|| {
                 trial.add(test, 1);
                 extend(&mut trial, tests, |_, _| true);
@@ -130,8 +126,8 @@ pub(super) fn rollout(problem: &Problem, watch: &Watch) -> Vec<u64> {
 }
 
 /// Lets greedy finish, and keeps its last choice: the one made with the most knowledge.
-pub(super) fn reverse(problem: &Problem, watch: &Watch) -> Vec<u64> {
-    step_by_step(problem, watch, |state, tests| {
+pub(super) fn reverse(problem: &Problem) -> Vec<u64> {
+    step_by_step(problem, |state, tests| {
         let mut last = None;
         extend(&mut state.clone(), tests, |_, test| {
             last = Some(test);

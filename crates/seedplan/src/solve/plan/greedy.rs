@@ -5,7 +5,6 @@ use std::collections::BinaryHeap;
 
 use super::problem::Problem;
 use super::state::State;
-use crate::base::watch::Watch;
 
 /// A gain below this share of the reachable weight is no gain.
 const NO_GAIN: f64 = 1e-18;
@@ -65,12 +64,15 @@ pub(super) fn least_gain(problem: &Problem) -> f64 {
     NO_GAIN * problem.model.reachable_weight()
 }
 
-/// Adds runs one at a time while any gains, and while `go_on` agrees after seeing each.
+/// Adds runs one at a time while any gains, and while `go_on` agrees after seeing each. It stops when cancelled.
 pub(super) fn extend(state: &mut State, tests: &[usize], mut go_on: impl FnMut(&State, usize) -> bool) {
+    if state.problem.should_stop() {
+        return;
+    }
     let mut greedy = Greedy::new(state, tests);
     while let Some(test) = greedy.best(state) {
         state.add(test, 1);
-        if !go_on(state, test) {
+        if !go_on(state, test) || state.problem.should_stop() {
             return;
         }
     }
@@ -92,16 +94,16 @@ pub(super) fn fill(state: &mut State, tests: &[usize]) -> (Vec<(usize, i64)>, f6
     (added, gain)
 }
 
-/// The runs of a state, with whatever budget could gain nothing spread evenly: fresh seeds still find bugs.
+/// The runs of a state, with whatever budget is left spread evenly: fresh seeds still find bugs.
 pub(super) fn finish(mut state: State) -> Vec<u64> {
     state.problem.spread(&mut state.draft, &state.problem.candidates());
     state.draft.runs
 }
 
-pub(super) fn solve(problem: &Problem, watch: &Watch) -> Vec<u64> {
+pub(super) fn solve(problem: &Problem) -> Vec<u64> {
     let mut state = State::new(problem, problem.start());
     extend(&mut state, &problem.candidates(), |state, _| {
-        state.report(watch);
+        state.report();
         true
     });
     finish(state)
@@ -109,13 +111,13 @@ pub(super) fn solve(problem: &Problem, watch: &Watch) -> Vec<u64> {
 
 /// How long greedy takes on a problem, from which the time of the algorithms built on it follows.
 #[derive(Clone, Copy)]
-pub(super) struct Pace {
+pub(super) struct GreedyWork {
     pub steps: u64,
     pub work: u64,
 }
 
-impl Pace {
-    /// The pace and the plan of greedy, unless it takes more than `allowance`.
+impl GreedyWork {
+    /// The work and the plan of greedy, unless it takes more than `allowance`.
     pub fn measure(problem: &Problem, allowance: u64) -> Option<(Self, Vec<u64>)> {
         let (mut state, mut steps) = (State::new(problem, problem.start()), 0);
         let (spent, mut setup, mut on_course) = (problem.spent(&state.draft), None, true);

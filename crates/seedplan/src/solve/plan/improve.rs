@@ -10,9 +10,9 @@ const SHORTLIST: usize = 128;
 /// The most runs that one run may push out.
 const MAX_EVICTIONS: usize = 32;
 
-/// The most runs that a random kick takes out, and how many kicks in a row may fail.
-const MAX_KICKED: usize = 6;
-const MAX_FAILED_KICKS: usize = 100;
+/// The most runs that a random perturbation takes out, and how many perturbations in a row may fail.
+const MAX_PERTURBED: usize = 6;
+const MAX_FAILED_PERTURBATIONS: usize = 100;
 
 /// The share of its coverage that hasty rounding may cost a large plan at worst, and the most that one run may lose.
 const ROUNDING_LOSS: f64 = 2e-4;
@@ -54,7 +54,7 @@ pub(super) fn exchange(state: &mut State, limit: u64) {
             shrinking.iter().map(|&test| (test, -1)).chain(growing.iter().filter(|_| unequal).map(|&test| (test, 1)));
         improved = false;
         for (test, change) in moves {
-            if state.work >= limit {
+            if state.work >= limit || problem.should_stop() {
                 return;
             }
             let mut log = Vec::new();
@@ -70,15 +70,15 @@ pub(super) fn exchange(state: &mut State, limit: u64) {
 
 /// Leaves a local optimum: takes out a few runs at random, refills without their tests, and exchanges again.
 /// Returns the best plan met before the work passes `limit`.
-pub(super) fn wander(mut best: State, limit: u64) -> State {
+pub(super) fn iterated_search(mut best: State, limit: u64) -> State {
     let (problem, tests, mut random) = (best.problem, best.problem.candidates(), fastrand::Rng::with_seed(0));
     let mut failures = 0;
-    while best.work < limit && failures < MAX_FAILED_KICKS {
+    while best.work < limit && failures < MAX_FAILED_PERTURBATIONS && !problem.should_stop() {
         let (mut state, mut others) = (best.clone(), tests.clone());
         let mut used: Vec<usize> =
             tests.iter().copied().filter(|&test| state.draft.runs[test] > problem.min[test]).collect();
         random.shuffle(&mut used);
-        for &test in used.iter().take(random.usize(2..=MAX_KICKED)) {
+        for &test in used.iter().take(random.usize(2..=MAX_PERTURBED)) {
             state.add(test, -1);
             others.retain(|&other| other != test);
         }

@@ -176,14 +176,17 @@ impl Currency {
 }
 
 /// Plans a regression. The same request gives the same plan on any number of threads.
+///
+/// Cancelling `watch` gives the best plan so far. It keeps to the limits and meets the goal, and its bound holds.
+/// Where no plan that meets the goal has been found, it gives [`Error::Cancelled`](crate::Error::Cancelled).
 pub fn plan(model: &Model, request: &Request, watch: &Watch) -> Result<Plan> {
     if request.algorithm == Algorithm::Learned && request.earlier.iter().flatten().all(|&runs| runs == 0) {
         invalid!(Remedy::EarlierPlans => "the learned algorithm takes the future from earlier plans; give one or more");
     }
     match request.goal {
         Goal::Most => {
-            let problem = Problem::with_budget(model, request)?;
-            let (runs, least_missed) = request.algorithm.solve(&problem, watch);
+            let problem = Problem::with_budget(model, request)?.watched_by(watch);
+            let (runs, least_missed) = request.algorithm.solve(&problem);
             let least_missed = least_missed.unwrap_or_else(|| best::relaxed(&problem).floor);
             Ok(Plan::covering_most(model, runs, least_missed - problem.slack))
         }
@@ -195,7 +198,7 @@ pub fn plan(model: &Model, request: &Request, watch: &Watch) -> Result<Plan> {
 
 /// Just the runs that an algorithm gives each test within a request's budget, without the work of a bound.
 pub fn runs_by(algorithm: Algorithm, model: &Model, request: &Request, watch: &Watch) -> Result<Vec<u64>> {
-    Ok(algorithm.solve(&Problem::with_budget(model, request)?, watch).0)
+    Ok(algorithm.solve(&Problem::with_budget(model, request)?.watched_by(watch)).0)
 }
 
 /// Refuses limits that are out of range or contradict each other.
@@ -206,7 +209,7 @@ pub(crate) fn check(model: &Model, request: &Request) -> Result<()> {
 /// The first run that an algorithm chooses, as a plan. One that does not go step by step gives its whole plan.
 pub(crate) fn first_step(algorithm: Algorithm, model: &Model, request: &Request) -> Result<Vec<u64>> {
     let problem = Problem { first_step_only: true, ..Problem::with_budget(model, request)? };
-    Ok(algorithm.solve(&problem, &Watch::default()).0)
+    Ok(algorithm.solve(&problem).0)
 }
 
 /// Greedy's plan, made in batches so that a large budget takes no longer. Runs that gain nothing are left out.
@@ -218,10 +221,10 @@ pub(crate) fn sketch(model: &Model, request: &Request) -> Result<Vec<u64>> {
 }
 
 /// Greedy's plan, whose bound is only all that can be reached. A budget too large for greedy is one that [`plan`] finds easy.
-pub(crate) fn quick_plan(model: &Model, request: &Request) -> Result<Plan> {
-    match greedy::Pace::measure(&Problem::with_budget(model, request)?, race::RACE_WORK) {
+pub(crate) fn quick_plan(model: &Model, request: &Request, watch: &Watch) -> Result<Plan> {
+    match greedy::GreedyWork::measure(&Problem::with_budget(model, request)?.watched_by(watch), race::RACE_WORK) {
         Some((_, runs)) => Ok(Plan::covering_most(model, runs, 0.0)),
-        None => plan(model, request, &Watch::default()),
+        None => plan(model, request, watch),
     }
 }
 
@@ -239,17 +242,21 @@ pub fn compare(model: &Model, request: &Request, watch: &Watch) -> Result<Vec<Co
     if request.goal != Goal::Most {
         invalid!(Remedy::Budget => "algorithms are compared on a budget; give one in place of the goal");
     }
-    let problem = Problem::with_budget(model, request)?;
-    let pace = greedy::Pace::measure(&problem, COMPARISON_WORK).map(|(pace, _)| pace);
+    let problem = Problem::with_budget(model, request)?.watched_by(watch);
+    let greedy_work = greedy::GreedyWork::measure(&problem, COMPARISON_WORK).map(|(greedy_work, _)| greedy_work);
     let mut least_missed = 0.0;
     let mut contend = |algorithm: Algorithm| {
         let start = Instant::now();
-        let outcome = (algorithm.work(&problem, pace) <= COMPARISON_WORK).then(|| {
-            let (runs, proven) = algorithm.solve(&problem, watch);
+        let outcome = (algorithm.work(&problem, greedy_work) <= COMPARISON_WORK).then(|| {
+            let (runs, proven) = algorithm.solve(&problem);
             least_missed = proven.unwrap_or(least_missed);
             (Plan::covering_most(model, runs, least_missed - problem.slack), start.elapsed())
         });
         Contender { algorithm, outcome }
     };
-    Ok(Algorithm::ALL.into_iter().filter(|algorithm| algorithm.applies_to(&problem)).map(&mut contend).collect())
+    let contenders =
+        Algorithm::ALL.into_iter().filter(|algorithm| algorithm.applies_to(&problem)).map(&mut contend).collect();
+    // Plans that were cut short say nothing of their algorithms.
+    watch.check()?;
+    Ok(contenders)
 }

@@ -5,6 +5,7 @@ use super::{Currency, MAX_RUNS, Request};
 use crate::base::Cost;
 use crate::base::error::{Remedy, Result, invalid};
 use crate::base::root::least_whole;
+use crate::base::watch::Watch;
 use crate::estimate::Model;
 
 /// Lets three runs at 0.1 fit a limit of 0.3.
@@ -34,6 +35,8 @@ pub(super) struct Problem<'a> {
     pub enough: Option<f64>,
     /// Where the algorithms that go step by step record their progress.
     pub trace: Option<&'a Trace>,
+    /// Where solvers show their progress, and learn that they are to stop.
+    pub watch: Option<&'a Watch>,
 }
 
 /// A plan with its totals.
@@ -89,6 +92,7 @@ impl<'a> Problem<'a> {
             first_step_only: false,
             enough: None,
             trace: None,
+            watch: None,
         };
         let start = problem.start();
         if !problem.allows(&start) {
@@ -100,6 +104,16 @@ impl<'a> Problem<'a> {
             );
         }
         Ok(problem)
+    }
+
+    /// The same, with solvers that report to `watch` and stop when it says so.
+    pub fn watched_by(self, watch: &'a Watch) -> Self {
+        Self { watch: Some(watch), ..self }
+    }
+
+    /// Whether solvers are to return the best plan that they have.
+    pub fn should_stop(&self) -> bool {
+        self.watch.is_some_and(Watch::should_stop)
     }
 
     /// The same, with each run priced in one currency, whatever the limits.

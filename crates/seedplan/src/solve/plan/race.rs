@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::greedy::{self, Pace};
+use super::greedy::{self, GreedyWork};
 use super::problem::Problem;
 use super::state::State;
 use super::{Algorithm, Request};
@@ -58,23 +58,25 @@ impl Trace {
 ///
 /// Where the request's algorithm has no steps, its runs are taken in greedy's order.
 pub fn race(model: &Model, request: &Request, planned: &[u64], watch: &Watch) -> Result<Vec<Course>> {
-    let problem = Problem::with_budget(model, request)?;
-    let Some((pace, _)) = Pace::measure(&problem, RACE_WORK) else { return Ok(Vec::new()) };
+    let quiet = watch.quiet();
+    let problem = Problem::with_budget(model, request)?.watched_by(&quiet);
+    let Some((greedy_work, _)) = GreedyWork::measure(&problem, RACE_WORK) else { return Ok(Vec::new()) };
     let mut algorithms = Vec::from(STEPWISE);
-    algorithms.retain(|algorithm| algorithm.applies_to(&problem) && algorithm.work(&problem, Some(pace)) <= RACE_WORK);
+    algorithms
+        .retain(|algorithm| algorithm.applies_to(&problem) && algorithm.work(&problem, Some(greedy_work)) <= RACE_WORK);
     if !STEPWISE.contains(&request.algorithm) {
         algorithms.insert(0, request.algorithm);
     }
     watch.begin("comparing", algorithms.len() as u64);
     let course = |algorithm: Algorithm| {
-        let (trace, quiet) = (Trace::default(), Watch::default());
+        let trace = Trace::default();
         let mut problem = Problem { trace: Some(&trace), ..problem.clone() };
         trace.record(&State::new(&problem, problem.start()));
         let runs = if STEPWISE.contains(&algorithm) {
-            algorithm.solve(&problem, &quiet).0
+            algorithm.solve(&problem).0
         } else {
             problem.max = planned.to_vec();
-            greedy::solve(&problem, &quiet);
+            greedy::solve(&problem);
             planned.to_vec()
         };
         let end = (problem.spent(&problem.draft(runs.clone())), model.expected(&runs));
@@ -84,7 +86,9 @@ pub fn race(model: &Model, request: &Request, planned: &[u64], watch: &Watch) ->
         watch.advance(1);
         Course { algorithm, runs, progress: (0..=PARTS).map(|part| at(&steps, part as f64 / PARTS as f64)).collect() }
     };
-    Ok(algorithms.into_par_iter().map(course).collect())
+    let courses = algorithms.into_par_iter().map(course).collect();
+    watch.check()?;
+    Ok(courses)
 }
 
 /// Interpolates between steps, because runs of different costs do not end at the same shares of the budget.

@@ -22,13 +22,13 @@ const TOLERANCE: f64 = 1e-9;
 const TOP_UP_SHARE: u64 = 1024;
 
 /// One thing in which the plan must be as good as today's.
-struct Demand<'a> {
+struct Requirement<'a> {
     model: &'a Model,
     /// The most that it may miss.
     allowed: f64,
 }
 
-impl<'a> Demand<'a> {
+impl<'a> Requirement<'a> {
     /// To be as good as a rival, whose runs need not be whole.
     fn new(model: &'a Model, rival: &[f64]) -> Self {
         let mut misses = vec![0.0; model.weights.len()];
@@ -38,11 +38,11 @@ impl<'a> Demand<'a> {
     }
 
     /// What a plan misses, over what it may.
-    fn strain(&self, runs: &[u64]) -> f64 {
+    fn miss_ratio(&self, runs: &[u64]) -> f64 {
         self.model.missed(runs) / self.allowed
     }
 
-    /// Adds the runs that gain most until the demand is met. `None` where the limits do not allow that.
+    /// Adds the runs that gain most until the requirement is met. `None` where the limits do not allow that.
     fn top_up(&self, request: &Request, runs: Vec<u64>) -> Option<Vec<u64>> {
         let problem = Problem::new(self.model, request, None, None).ok()?.priced_in(request.currency);
         let mut state = State::new(&problem, problem.draft(runs));
@@ -63,11 +63,11 @@ pub fn shrink(model: &Model, request: &Request, today: &[u64], watch: &Watch) ->
     let today: Vec<u64> = whole.tests().map(|test| today.get(test).copied().unwrap_or(0)).collect();
     let with_margin = |(&runs, &max): (&u64, &u64)| (BUG_MARGIN * runs as f64).min(runs.max(max) as f64);
     let in_bugs = match &bugs {
-        Some(bugs) => Demand::new(bugs, &today.iter().zip(&whole.max).map(with_margin).collect::<Vec<_>>()),
-        None => Demand::new(model, &as_reals(&today)),
+        Some(bugs) => Requirement::new(bugs, &today.iter().zip(&whole.max).map(with_margin).collect::<Vec<_>>()),
+        None => Requirement::new(model, &as_reals(&today)),
     };
-    let demands = [in_bugs, Demand::new(model, &as_reals(&today))];
-    if demands.iter().any(|demand| demand.strain(&whole.max) > 1.0) {
+    let requirements = [in_bugs, Requirement::new(model, &as_reals(&today))];
+    if requirements.iter().any(|requirement| requirement.miss_ratio(&whole.max) > 1.0) {
         return Ok(None);
     }
     let price = |runs: &[u64]| request.currency.price(model, runs);
@@ -78,9 +78,9 @@ pub fn shrink(model: &Model, request: &Request, today: &[u64], watch: &Watch) ->
     let (mut low, mut high, mut bound) = (0.0_f64, 1.0, 0.0_f64);
     for step in 0..BLENDS {
         let share = if step == 0 { 0.0 } else { low.midpoint(high) };
-        let (runs, proven) = cheapest_for_blend(&demands, share, request)?;
-        let [in_bugs, in_coverage] = demands.each_ref().map(|demand| demand.strain(&runs));
-        let topped_up = demands.iter().try_fold(runs, |runs, demand| demand.top_up(request, runs));
+        let (runs, proven) = cheapest_for_blend(&requirements, share, request, &watch.quiet())?;
+        let [in_bugs, in_coverage] = requirements.each_ref().map(|requirement| requirement.miss_ratio(&runs));
+        let topped_up = requirements.iter().try_fold(runs, |runs, requirement| requirement.top_up(request, runs));
         cheapest = cheapest.into_iter().chain(topped_up).min_by(|a, b| price(a).total_cmp(&price(b)));
         bound = bound.max(proven);
         *if in_coverage > in_bugs { &mut low } else { &mut high } = share;
@@ -92,22 +92,27 @@ pub fn shrink(model: &Model, request: &Request, today: &[u64], watch: &Watch) ->
     Ok(cheapest.map(|runs| Plan::cheapest(model, runs, request.currency, bound)))
 }
 
-/// A plan that about meets a blend of two demands, and the least price of any that does.
-fn cheapest_for_blend([first, second]: &[Demand; 2], share: f64, request: &Request) -> Result<(Vec<u64>, f64)> {
-    // In the unit of the first demand, to which the solver's tolerances are suited.
+/// A plan that about meets a blend of two requirements, and the least price of any that does.
+fn cheapest_for_blend(
+    [first, second]: &[Requirement; 2],
+    share: f64,
+    request: &Request,
+    watch: &Watch,
+) -> Result<(Vec<u64>, f64)> {
+    // In the unit of the first requirement, to which the solver's tolerances are suited.
     let scale = first.allowed / second.allowed;
     let blend = |(first, second): (&f64, &f64)| (1.0 - share) * first + share * scale * second;
     let weights = first.model.weights.iter().zip(&second.model.weights).map(blend).collect();
     let blended = first.model.reweighted(weights, first.model.costs().to_vec());
-    let whole = Problem::new(&blended, request, None, None)?;
+    let whole = Problem::new(&blended, request, None, None)?.watched_by(watch);
     if blended.missed(&whole.min) <= first.allowed {
         return Ok((whole.min.clone(), request.currency.price(&blended, &whole.min)));
     }
     let search = Search::new(&whole, request, first.allowed);
-    let lead = search.lead()?;
-    let problem = search.problem(lead.budget)?;
+    let fractional = search.fractional_budget()?;
+    let problem = search.problem(fractional.budget)?;
     let runs = improve::round(&problem, &best::relaxed(&problem).runs).draft.runs;
-    Ok((runs, request.currency.least_whole(lead.proven)))
+    Ok((runs, request.currency.least_whole(fractional.proven)))
 }
 
 #[cfg(test)]

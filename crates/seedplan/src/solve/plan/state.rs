@@ -2,7 +2,6 @@
 
 use super::problem::{Draft, PROGRESS_STEPS, Problem};
 use crate::base::kernel::{self, decay};
-use crate::base::watch::Watch;
 use crate::estimate::model::as_reals;
 
 /// Smaller chances become 0, because subnormal numbers are slow.
@@ -37,8 +36,10 @@ impl<'a> State<'a> {
     }
 
     /// Says that one more step is done.
-    pub fn report(&self, watch: &Watch) {
-        watch.reach((self.problem.spent(&self.draft) * PROGRESS_STEPS as f64) as u64);
+    pub fn report(&self) {
+        if let Some(watch) = self.problem.watch {
+            watch.reach((self.problem.spent(&self.draft) * PROGRESS_STEPS as f64) as u64);
+        }
         if let Some(trace) = self.problem.trace {
             trace.record(self);
         }

@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::state::State;
 use super::*;
+use crate::base::Id;
 use crate::base::error::Error;
 use crate::history::RateList;
 
@@ -246,4 +247,36 @@ fn the_thread_count_does_not_change_the_plan() {
         pool.install(|| plan(&model, &request, &Watch::default()).unwrap())
     });
     assert_eq!(one, many);
+}
+
+#[test]
+fn a_cancelled_search_gives_a_valid_plan_and_a_bound_that_holds() {
+    let (watch, mut goals_met) = (Watch::default(), 0);
+    watch.cancel();
+    for case in (0..200).map(Case::random) {
+        let (model, plans) = (case.model(), case.plans(&case.request));
+        let best = plans.iter().map(|runs| case.value(runs)).fold(0.0, f64::max);
+        for algorithm in Algorithm::ALL {
+            let plan = plan(&model, &Request { algorithm, ..case.request.clone() }, &watch).unwrap();
+            assert!(plans.contains(&plan.runs) && plan.bound >= best - 1e-6, "{algorithm:?} {plan:?} {case:?}");
+        }
+        for goal in [Goal::Coverage(0.4), Goal::Each(0.6)] {
+            let request = Request { goal, ..case.request.clone() };
+            match (plan(&model, &request, &watch), case.solve(&request)) {
+                (Ok(cut_short), Ok(finished)) => {
+                    let meets_goal = match goal {
+                        Goal::Coverage(share) => cut_short.expected >= share * model.total_weight() - 1e-6,
+                        _ => (model.points().filter(|&point| model.is_reachable(point)))
+                            .all(|point| case.chance(&cut_short.runs, point.index()) >= 0.6 - 1e-6),
+                    };
+                    assert!(meets_goal && plans.contains(&cut_short.runs), "{goal:?} {cut_short:?} {case:?}");
+                    assert!(cut_short.bound <= finished.cost + 1e-6, "{goal:?} {cut_short:?} {case:?}");
+                    goals_met += 1;
+                }
+                (Err(Error::Cancelled), _) | (Err(Error::Unreachable(_)), Err(Error::Unreachable(_))) => {}
+                answers => panic!("{goal:?} {answers:?} {case:?}"),
+            }
+        }
+    }
+    assert!(goals_met > 50, "{goals_met}");
 }

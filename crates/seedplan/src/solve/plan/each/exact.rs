@@ -12,11 +12,22 @@ const NEEDS_PER_ROUND: usize = 30;
 const MAX_NODES: u64 = 3000;
 
 /// The best of `best` and what the search finds, and a price below which no plan meets the needs.
-pub(super) fn search(covering: &Covering, prices: &[f64], mut best: Vec<u64>, mut bound: f64) -> (Vec<u64>, f64) {
+pub(super) fn search(
+    covering: &Covering,
+    prices: &[f64],
+    mut best: Vec<u64>,
+    mut bound: f64,
+    should_stop: impl Fn() -> bool,
+) -> (Vec<u64>, f64) {
     let tests: Vec<usize> = covering.tests().filter(|&test| covering.room[test] > 0).collect();
     let (mut chosen, mut nodes, mut whole) = (Vec::new(), 0, false);
     let mut runs = vec![0.0; prices.len()];
-    while tests.len() <= MAX_TESTS && chosen.len() < MAX_NEEDS && nodes < MAX_NODES && bound < price_of(&best, prices) {
+    while tests.len() <= MAX_TESTS
+        && chosen.len() < MAX_NEEDS
+        && nodes < MAX_NODES
+        && bound < price_of(&best, prices)
+        && !should_stop()
+    {
         let lacking = covering.lacking(runs.iter().copied());
         let mut neglected: Vec<usize> = (0..covering.needs).filter(|need| lacking[*need] > 1e-6).collect();
         if neglected.is_empty() && std::mem::replace(&mut whole, true) {

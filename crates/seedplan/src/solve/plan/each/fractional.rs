@@ -12,7 +12,7 @@ const MAX_WORK: usize = 4_000_000_000;
 const GAP: f64 = 1e-3;
 
 /// Nearly feasible fractional runs, and a price below which no plan meets the needs.
-pub(super) fn solve(covering: &Covering, prices: &[f64]) -> (Vec<f64>, f64) {
+pub(super) fn solve(covering: &Covering, prices: &[f64], should_stop: impl Fn() -> bool) -> (Vec<f64>, f64) {
     let (tests, needs) = (covering.tests(), covering.needs);
     let least_price = 1e-9 * prices.iter().fold(f64::MIN_POSITIVE, |most, &price| most.max(price));
     let paid: Vec<f64> = prices.iter().map(|price| price.max(least_price)).collect();
@@ -32,6 +32,9 @@ pub(super) fn solve(covering: &Covering, prices: &[f64]) -> (Vec<f64>, f64) {
     let (mut runs, mut duals) = (vec![0.0; prices.len()], vec![0.0; needs]);
     let (mut balance, mut bound) = (scales.iter().fold(least_price, |most, &scale| most.max(scale)), 0.0f64);
     for _ in 0..(MAX_WORK / (2 * ROUND_STEPS * (covering.entries() + needs + 1))).clamp(2, MAX_ROUNDS) {
+        if should_stop() {
+            break;
+        }
         let (mut mean_runs, mut mean_duals) = (vec![0.0; runs.len()], vec![0.0; needs]);
         let (first_runs, first_duals) = (runs.clone(), duals.clone());
         for _ in 0..ROUND_STEPS {

@@ -31,7 +31,7 @@ pub(super) fn reach(model: &Model, request: &Request, chance: f64, watch: &Watch
     }
     watch.begin("covering", 0);
     let budget = Problem::new(model, request, request.runs, request.cost)?;
-    let limits = Problem::new(model, request, None, None)?;
+    let limits = Problem::new(model, request, None, None)?.watched_by(watch);
     let shortfall = |runs: &[u64], needed| {
         let chances = model.chances(runs);
         let reachable = || model.points().filter(|&point| model.is_reachable(point));
@@ -44,8 +44,9 @@ pub(super) fn reach(model: &Model, request: &Request, chance: f64, watch: &Watch
         }))
     };
     // No number of runs makes an uncertain hit certain, so for E = 1 one run of each test shows all that can be done.
-    let utmost: Vec<u64> = limits.max.iter().map(|&max| max.min(if chance < 1.0 { MAX_RUNS } else { 1 })).collect();
-    let covering = Covering::new(&limits, chance).ok_or_else(|| shortfall(&utmost, None))?;
+    let fullest_plan: Vec<u64> =
+        limits.max.iter().map(|&max| max.min(if chance < 1.0 { MAX_RUNS } else { 1 })).collect();
+    let covering = Covering::new(&limits, chance).ok_or_else(|| shortfall(&fullest_plan, None))?;
 
     let ones = vec![1.0; model.tests()];
     let (first, second) = match request.currency {
@@ -63,6 +64,10 @@ pub(super) fn reach(model: &Model, request: &Request, chance: f64, watch: &Watch
         Some(solve(&covering, &prices, &limits, request.algorithm).0)
             .filter(|runs| budget.allows(&budget.draft(runs.clone())))
     });
+    if within_limits.is_none() {
+        // A search that was cut short does not show that the goal is out of reach.
+        watch.check()?;
+    }
     within_limits.map(|runs| Plan::cheapest(model, runs, request.currency, bound)).ok_or_else(|| {
         let needed = budget.draft(cheapest);
         shortfall(&scaled_to_fit(&budget, &needed.runs), Some((needed.total, needed.cost)))
@@ -71,7 +76,7 @@ pub(super) fn reach(model: &Model, request: &Request, chance: f64, watch: &Watch
 
 /// A plan, and a price below which there is none.
 fn solve(covering: &Covering, prices: &[f64], limits: &Problem, algorithm: Algorithm) -> (Vec<u64>, f64) {
-    let (relaxed, mut bound) = fractional::solve(covering, prices);
+    let (relaxed, mut bound) = fractional::solve(covering, prices, || limits.should_stop());
     let finished = |runs: Vec<u64>| covering.pruned(covering.completed(runs, prices), prices);
     let extra = match algorithm {
         Algorithm::Uniform => None,
@@ -80,7 +85,7 @@ fn solve(covering: &Covering, prices: &[f64], limits: &Problem, algorithm: Algor
             let starts = [0.0, 0.5, 0.99].map(|up| relaxed.iter().map(|runs| (runs + up) as u64).collect());
             let starts = starts.into_iter().chain([vec![0; prices.len()]]).map(finished);
             let best = starts.min_by(|a, b| price_of(a, prices).total_cmp(&price_of(b, prices))).unwrap_or_default();
-            let (best, proven) = exact::search(covering, prices, best, bound);
+            let (best, proven) = exact::search(covering, prices, best, bound, || limits.should_stop());
             bound = bound.max(proven);
             Some(best)
         }
