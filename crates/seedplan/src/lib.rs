@@ -74,7 +74,6 @@ pub mod history;
 mod io;
 pub mod policy;
 pub mod rank;
-#[cfg(unix)]
 pub mod run;
 mod solve;
 

@@ -243,7 +243,7 @@ fn resuming_never_stores_a_run_twice() {
 #[test]
 fn tests_that_never_ran_are_named() {
     let answer = run(&with_tests("a b c"), 0, "--runs 1");
-    assert!(has_note(&answer, "`b` and 1 more never ran"), "{answer}");
+    assert!(has_note(&answer, "`b` and 1 more never ran; the regression ended before"), "{answer}");
 }
 
 #[test]

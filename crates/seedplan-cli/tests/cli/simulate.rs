@@ -98,3 +98,21 @@ fn bad_requests_say_what_to_change() {
     sandbox.fails(2, "simulate runs.csv --runs 3 --plan-from 6", &["plan from fewer"]);
     sandbox.fails(2, "simulate runs.csv --runs 3 --plan-from 0 --policy greedy", &["--policy learning"]);
 }
+
+#[test]
+fn the_bugs_policy_learns_from_the_failures_that_it_replays() {
+    // All tests cover alike, and a third of the first one's runs fail with the defect that `defect` gives for the seed.
+    let runs_of_first = |defect: fn(usize) -> usize| {
+        let mut table = String::from("test,seed,status,defects,point\n");
+        for (test, seed) in (0..5).flat_map(|test| (0..90).map(move |seed| (test, seed))) {
+            let verdict =
+                if test == 0 && seed % 3 == 0 { format!("failed,BUG-{}", defect(seed)) } else { "passed,".into() };
+            (0..20).for_each(|point| table += &format!("t{test},{seed},{verdict},p{point}\n"));
+        }
+        let answer =
+            Sandbox::with(&[("runs.csv", &table)]).json("simulate runs.csv --runs 100 --plan-from 0 --policy bugs");
+        answer["policies"][0]["test_runs"][0].as_f64().unwrap()
+    };
+    let (distinct, same) = (runs_of_first(|seed| seed), runs_of_first(|_| 1));
+    assert!(distinct > 1.3 * same, "{distinct} beside {same}");
+}

@@ -43,8 +43,13 @@ impl<'a> View<'a> {
             }
             Event::NeverRan(tests) => {
                 let others = if tests.len() > 1 { format!(" and {} more", tests.len() - 1) } else { String::new() };
-                let note =
-                    format!("`{}`{others} never ran; --min-runs 1 runs every test first", text::shortened(&tests[0]));
+                // The other policies run new tests first, so the regression was too short for them.
+                let remedy = if self.regression.policy.needs_history() {
+                    "--min-runs 1 runs every test first"
+                } else {
+                    "the regression ended before every test had a run"
+                };
+                let note = format!("`{}`{others} never ran; {remedy}", text::shortened(&tests[0]));
                 self.bar.suspend(|| notes.add(note));
             }
             Event::Stopping(stop) if tally.in_flight > 0 => {

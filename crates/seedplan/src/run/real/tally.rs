@@ -1,6 +1,7 @@
 //! What a regression has done so far.
 
 use crate::base::CostUnit;
+use crate::policy::CoverageState;
 
 /// The counts of a regression. Coverage is by its own runs alone.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +33,14 @@ pub struct Tally {
 }
 
 impl Tally {
+    pub(super) fn copy_totals(&mut self, coverage: &CoverageState) {
+        let totals = coverage.totals();
+        self.points = totals.points;
+        self.weight = totals.weight;
+        self.covered = totals.covered;
+        self.covered_weight = totals.covered_weight;
+    }
+
     /// The covered share of all weight, from 0 to 1.
     pub fn coverage(&self) -> f64 {
         // Sums in different orders may differ in their last digit.

@@ -1,8 +1,7 @@
-//! The points of a regression under way: which count, and which its runs have covered.
+//! The points of a regression under way: which the design has now, and how each run's files number them.
 
 use fixedbitset::FixedBitSet;
 
-use super::Tally;
 use crate::base::error::Result;
 use crate::base::{BuildId, CycleId, Id, Names, PointId, PointSet, TestId};
 use crate::evidence::{Filter, LivePoints, Selection, Sighting, TestHits};
@@ -22,7 +21,6 @@ pub(super) struct Points {
     /// By point and by build of the regression's own runs, which are numbered as they come: ours.
     our_points: Vec<PointId>,
     our_builds: Vec<BuildId>,
-    covered: FixedBitSet,
 }
 
 /// How a run has changed the points that count.
@@ -53,7 +51,6 @@ impl Points {
             cycle: CycleId::at(history.cycles().len()),
             our_points: Vec::new(),
             our_builds: Vec::new(),
-            covered: FixedBitSet::with_capacity(history.points().len()),
         })
     }
 
@@ -87,7 +84,6 @@ impl Points {
                 self.weights.resize(self.names.len(), weights[point.index()]);
             }
             self.live.grow(self.names.len());
-            self.covered.grow(self.names.len());
         }
         for build in own.builds().skip(self.our_builds.len()) {
             let declared = own.declared_by(build).iter().map(|point| self.our_points[point.index()]).collect();
@@ -100,28 +96,12 @@ impl Points {
         if self.live.contains(point) { self.weights[point] } else { 0.0 }
     }
 
-    /// Marks the points that a run of the regression hit as covered, and returns them in our numbering.
-    pub fn cover(&mut self, hits: impl Iterator<Item = PointId>, tally: &mut Tally) -> PointSet {
-        let hits: Vec<_> = hits.map(|point| self.our_points[point.index()]).collect();
-        for point in hits.iter().map(|point| point.index()) {
-            if !self.covered.put(point) && self.weight(point) > 0.0 {
-                tally.covered += 1;
-                tally.covered_weight += self.weights[point];
-            }
-        }
-        hits.into()
-    }
-
-    /// Gives the tally the points that count now.
-    pub fn count(&self, tally: &mut Tally) {
-        (tally.points, tally.weight) = self.total(&self.live);
-        (tally.covered, tally.covered_weight) = self.total(&self.covered);
-    }
-
-    /// How many of some points count, and their weight.
-    fn total(&self, points: &FixedBitSet) -> (usize, f64) {
-        let weights = points.ones().map(|point| self.weight(point)).filter(|&weight| weight > 0.0);
-        weights.fold((0, 0.0), |(count, sum), weight| (count + 1, sum + weight))
+    /// The hits of a run of the regression in our numbering, ascending.
+    pub fn renumber(&self, hits: impl Iterator<Item = PointId>) -> Vec<PointId> {
+        let mut hits: Vec<_> = hits.map(|point| self.our_points[point.index()]).collect();
+        hits.sort_unstable();
+        hits.dedup();
+        hits
     }
 
     /// How many of the points that counted at the start are gone.
