@@ -138,7 +138,7 @@ fn a_budget_holds_where_run_times_vary() {
     // Forty tests that cover alike and truly cost 100 each, so every difference between their costs is luck.
     let points: String = (0..50).map(|point| format!(",p{point}")).collect();
     let row = |run: usize| {
-        let hits: String = (0..50).map(|point| if (point + run) % 25 == 0 { ",1" } else { ",0" }).collect();
+        let hits: String = (0..50).map(|point| if (point + run).is_multiple_of(25) { ",1" } else { ",0" }).collect();
         format!(
             "t{},{run},{}{hits}\n",
             run / 5,
@@ -193,7 +193,7 @@ fn only_the_points_never_hit_stand_in_the_way_of_a_goal() {
 #[test]
 fn the_factors_of_a_risk_multiply_to_it() {
     let row = |run: usize| {
-        format!("t{},{},{}\n", run % 4, run / 4, if run % 4 == 0 || run == 17 { "failed" } else { "passed" })
+        format!("t{},{},{}\n", run % 4, run / 4, if run.is_multiple_of(4) || run == 17 { "failed" } else { "passed" })
     };
     let sandbox =
         Sandbox::with(&[("results.csv", &format!("test,cycle,status\n{}", (0..24).map(row).collect::<String>()))]);
