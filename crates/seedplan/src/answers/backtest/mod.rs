@@ -99,7 +99,7 @@ pub struct Backtest {
     cuts: Vec<[Judged; 2]>,
 }
 
-/// Splits a history several ways, and judges every method in each.
+/// Splits a history several ways, and judges every method in each. Cancelling `watch` ends it with an error.
 pub fn backtest(history: &History, selection: &Selection, options: &Options, watch: &Watch) -> Result<Backtest> {
     if history.probabilities().is_some() || history.points().is_empty() {
         invalid!("a backtest replays the coverage of runs, and the input has none; give runs with their seeds");
@@ -140,11 +140,14 @@ pub fn backtest(history: &History, selection: &Selection, options: &Options, wat
 
     watch.begin("backtest", folds.len() as u64);
     let judge = |Fold { shown, held_out }: Fold| {
+        watch.check()?;
         let [shown, held_out] = [shown, held_out].map(|runs| Evidence::new(history, selection, runs.concat()));
         let split = Split { shown, held_out: Replay::new(&held_out), prices: &prices, budget: result.budget };
         split.judge(options, &watch.quiet()).inspect(|_| watch.advance(1))
     };
     let findings: Vec<Findings> = folds.into_par_iter().map(judge).collect::<Result<_>>()?;
+    // Plans that were cut short say nothing of their methods.
+    watch.check()?;
     result.take_in(findings, history, selection);
     Ok(result)
 }
