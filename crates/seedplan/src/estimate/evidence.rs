@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::base::{BuildId, Id, PointId};
-use crate::evidence::{Failures, Selection};
+use crate::base::{Id, PointId};
+use crate::evidence::{Declaring, Failures, RunsByBuild, Selection};
 use crate::history::{Coverage, History, RateList, Run, Status};
 
 /// Samples of every test.
@@ -13,6 +13,7 @@ pub(crate) struct Evidence<'a> {
     /// By test.
     pub tests: Vec<Samples<'a>>,
     pub failures: Failures,
+    declaring: Declaring<'a>,
 }
 
 /// One test's runs.
@@ -26,8 +27,7 @@ pub(crate) struct Samples<'a> {
     pub discarded: usize,
     /// All its runs with a verdict.
     pub verdicts: usize,
-    /// Each build among `runs`, and how many are of it.
-    builds: Vec<(Option<BuildId>, usize)>,
+    builds: RunsByBuild,
 }
 
 impl<'a> Evidence<'a> {
@@ -44,13 +44,11 @@ impl<'a> Evidence<'a> {
             }
             if let Some(coverage) = selection.coverage_of(run) {
                 test.runs.push(coverage);
-                match test.builds.iter_mut().rfind(|(build, _)| *build == coverage.build) {
-                    Some((_, runs)) => *runs += 1,
-                    None => test.builds.push((coverage.build, 1)),
-                }
             }
         }
-        Self { history, selection, tests, failures }
+        let declaring = Declaring::new(history);
+        tests.iter_mut().for_each(|test| test.builds = declaring.count(test.runs.iter().copied()));
+        Self { history, selection, tests, failures, declaring }
     }
 
     /// Counts the only run of a directed test twice, as another would be the same.
@@ -58,7 +56,7 @@ impl<'a> Evidence<'a> {
         for test in self.selection.directed() {
             let Samples { runs, builds, .. } = &mut self.tests[test.index()];
             if let [only] = runs[..] {
-                (*runs, *builds) = (vec![only; 2], vec![(only.build, 2)]);
+                (*runs, *builds) = (vec![only; 2], self.declaring.count([only; 2].into_iter()));
             }
         }
         self
@@ -71,9 +69,7 @@ impl<'a> Evidence<'a> {
 
     /// How many of a test's runs could have hit a point. A run that does not declare it is no evidence.
     pub fn trials(&self, test: &Samples, point: PointId) -> usize {
-        let declares =
-            |build: Option<BuildId>| build.is_none_or(|build| self.history.declared_by(build).contains(point));
-        test.builds.iter().filter(|&&(build, _)| declares(build)).map(|(_, runs)| runs).sum()
+        self.declaring.runs_with(&test.builds, point)
     }
 
     /// By test: the share of its runs that hit each point, ascending by point. A run that is thrown away hits none.

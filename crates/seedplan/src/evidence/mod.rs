@@ -1,6 +1,7 @@
 //! What in a history still counts: which points, which runs, and for how much.
 
 mod costs;
+mod declaring;
 mod directed;
 mod failures;
 mod hits;
@@ -9,6 +10,7 @@ mod selection;
 mod summary;
 
 pub(crate) use self::costs::{RunCost, run_costs};
+pub(crate) use self::declaring::{Declaring, RunsByBuild};
 pub(crate) use self::failures::{Failure, Failures};
 pub(crate) use self::hits::TestHits;
 pub use self::live::CurrentBuild;

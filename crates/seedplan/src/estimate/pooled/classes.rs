@@ -44,8 +44,8 @@ impl<'a> Classes<'a> {
             evidence.tests.iter().flat_map(|test| &test.runs).filter_map(|run| run.build).collect();
         builds.sort_unstable();
         builds.dedup();
-        let declared_by =
-            fingerprints(builds.iter().map(|&build| vec![evidence.history.declared_by(build)]), evidence.points());
+        let builds = builds.into_iter().map(|build| evidence.history.declared_by(build)).collect();
+        let declared_by = fingerprints([builds].into_iter(), evidence.points());
         let hit_by = fingerprints(
             evidence.tests.iter().map(|test| test.runs.iter().map(|run| &run.hits).collect()),
             evidence.points(),
