@@ -86,6 +86,6 @@ pub use base::{limits, seeds, sparse, watch};
 pub use estimate::{Model, outlook};
 pub use evidence::{CurrentBuild, Filter, RunCounts, Selection, Summary, Tally, TestSummary, names_matching};
 pub use history::results;
-pub use io::{read, script, store, testlist};
+pub use io::{git, read, script, store, testlist};
 pub use rank::{Weighting, learn};
 pub use solve::{cover, plan};

@@ -42,6 +42,7 @@ struct Cycles {
 struct Cycle {
     cycle: String,
     date: String,
+    revision: Option<String>,
     executions: u64,
     /// Those with coverage.
     runs: u64,
@@ -50,8 +51,8 @@ struct Cycle {
 }
 
 impl From<store::Cycle> for Cycle {
-    fn from(store::Cycle { name, time, executions, runs, failed, cost, .. }: store::Cycle) -> Self {
-        Self { cycle: name, date: text::date(time), executions, runs, failed, cost }
+    fn from(store::Cycle { name, revision, time, executions, runs, failed, cost, .. }: store::Cycle) -> Self {
+        Self { cycle: name, date: text::date(time), revision, executions, runs, failed, cost }
     }
 }
 

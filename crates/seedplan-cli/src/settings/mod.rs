@@ -31,6 +31,7 @@ const TYPED_ONLY: &[&str] = &[
     "output",
     "remove",
     "resume",
+    "revision",
     "save",
     "smt2",
     "write-tests",

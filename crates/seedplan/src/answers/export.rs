@@ -32,8 +32,10 @@ pub fn export(store: &Store, window: Window, folder: &Path, watch: &Watch) -> Re
     fs::create_dir(&draft).map_err(failed)?;
 
     watch.begin("exporting", 0);
-    let (has_defects, has_uids) = (store.has_any("defects")?, store.has_any("uid")?);
-    let (mut tables, mut total) = (Tables { folder: &draft, open: HashMap::default(), has_defects, has_uids }, 0);
+    let (has_defects, has_renamed) = (store.has_any("defects")?, store.has_renamed()?);
+    let has_uids = has_renamed || store.has_any("uid")?;
+    let (mut tables, mut total) =
+        (Tables { folder: &draft, open: HashMap::default(), has_defects, has_uids, has_renamed }, 0);
     let lookup = store.visit(window, |lookup, runs| {
         total += runs.len();
         runs.iter().try_for_each(|run| tables.add(lookup, run)).map_err(failed)
@@ -53,6 +55,7 @@ struct Tables<'a> {
     open: HashMap<String, csv::Writer<File>>,
     has_defects: bool,
     has_uids: bool,
+    has_renamed: bool,
 }
 
 impl Tables<'_> {
@@ -82,7 +85,8 @@ impl Tables<'_> {
     }
 
     /// The columns that every table starts with, each with a run's cell.
-    fn describe(&self, lookup: &Lookup, StoredRun { record, written, .. }: &StoredRun) -> Vec<(&'static str, String)> {
+    fn describe(&self, lookup: &Lookup, run: &StoredRun) -> Vec<(&'static str, String)> {
+        let StoredRun { record, written, .. } = run;
         let text = |text: &Option<String>| as_text(text.as_deref().unwrap_or_default());
         let (cost_name, scale) = cost_column(lookup);
         let seconds = Timing { date: record.time, written: *written }.seconds();
@@ -98,7 +102,8 @@ impl Tables<'_> {
             cells.push(("defects", text(&record.defects)));
         }
         if self.has_uids {
-            cells.push((RunUid::FIELD, record.uid.map_or(String::new(), |uid| uid.to_string())));
+            let uid = record.uid.or(run.export_uid().filter(|_| self.has_renamed));
+            cells.push((RunUid::FIELD, uid.map_or(String::new(), |uid| uid.to_string())));
         }
         cells
     }

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::merge::{self, Duplicates, Repeats};
+use super::follow::LastSeen;
+use super::merge::{self, Duplicates};
 use super::{
     Contents, Coverage, Declared, History, Hits, MAX_COUNT, Origin, Point, PointList, RateRow, Run, RunHits, RunRecord,
 };
@@ -129,6 +130,19 @@ impl Builder {
         self.history.runs.reserve(more);
     }
 
+    /// Says that the points so far go by today's names, as those of a store do.
+    pub(crate) fn set_followed(&mut self, last_seen: HashMap<String, LastSeen>, has_moved_points: bool) {
+        let history = &mut self.history;
+        (history.followed_points, history.last_seen) = (history.points.len(), last_seen);
+        history.has_moved_points = has_moved_points;
+    }
+
+    /// The runs so far in order of time, each as it was added.
+    pub(crate) fn finish_unmerged(mut self) -> History {
+        super::order::set_recency(&mut self.history.runs, &self.history.cycles);
+        self.history
+    }
+
     /// Keeps only some of the runs so far. Names keep their numbers.
     pub(crate) fn retain_runs(&mut self, keep: impl FnMut(&Run) -> bool) {
         self.history.retain_runs(keep);
@@ -222,13 +236,21 @@ impl Builder {
                  give one or the other, or add the `seed` column"
             );
         }
-        let duplicates = merge::settle(&mut self.history.runs, &self.history.cycles, Repeats::LoseCoverage);
+        let history = &mut self.history;
+        let (mut duplicates, has_equal_samples) = merge::settle(&mut history.runs, &history.cycles);
+        history.follow_edits();
+        if history.has_moved_points {
+            history.fingerprint_by_hits();
+        }
+        if has_equal_samples || history.has_moved_points {
+            duplicates.repeats += merge::mark_repeats(&mut history.runs);
+        }
         Ok((self.history, duplicates))
     }
 
     /// A history in which a run keeps its coverage even if a later one repeats it, as any cycle may be read alone.
     pub(crate) fn finish_for_store(mut self) -> History {
-        merge::settle(&mut self.history.runs, &self.history.cycles, Repeats::KeepCoverage);
+        merge::settle(&mut self.history.runs, &self.history.cycles);
         self.history
     }
 }
@@ -333,7 +355,7 @@ impl Builder {
             fingerprint = fingerprint.wrapping_add(mix(self.name_hashes[point.index()] ^ stored_count << 48));
             count >= goals[point.index()].max(self.at_least)
         });
-        Coverage { hits: hits.into(), build, files, fingerprint, counts }
+        Coverage { hits: hits.into(), build, files, fingerprint, counts, is_followed: false }
     }
 
     /// What the parts of a run declare together, or `None` if one of them lists only its hits.

@@ -146,6 +146,10 @@ impl Hits {
         Self { points: points.into(), counts }
     }
 
+    pub fn points(&self) -> &PointSet {
+        &self.points
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (PointId, u16)> {
         self.points.iter().zip(self.counts.iter().copied())
     }

@@ -19,15 +19,8 @@ pub(crate) struct Duplicates {
     pub repeats: usize,
 }
 
-/// What becomes of a run that a later one repeats.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Repeats {
-    LoseCoverage,
-    KeepCoverage,
-}
-
-/// Leaves one run for each that took place, and gives it its recency.
-pub(super) fn settle(runs: &mut Vec<Run>, cycles: &Names<CycleId>, repeats: Repeats) -> Duplicates {
+/// Leaves one run for each that took place, and gives it its recency. Also says whether any may repeat another.
+pub(super) fn settle(runs: &mut Vec<Run>, cycles: &Names<CycleId>) -> (Duplicates, bool) {
     // There may be millions of runs, so one look at them tells which steps have anything to do.
     let (mut with_coverage, mut verdicts, mut has_several_files) = (0, 0, false);
     for run in runs.iter() {
@@ -46,15 +39,9 @@ pub(super) fn settle(runs: &mut Vec<Run>, cycles: &Names<CycleId>, repeats: Repe
         join(runs, is_cost, |run| !is_cost(run));
     }
     order::set_recency(runs, cycles);
-    if with_coverage > 0
-        && let samples @ [_, ..] = &repeated_samples(runs)[..]
-    {
-        duplicates.repeats = merge_equal_coverage(runs, samples);
-        if repeats == Repeats::LoseCoverage {
-            duplicates.repeats += mark_repeats(runs);
-        }
-    }
-    duplicates
+    let samples = if with_coverage > 0 { repeated_samples(runs) } else { Vec::new() };
+    duplicates.repeats = merge_equal_coverage(runs, &samples);
+    (duplicates, !samples.is_empty())
 }
 
 fn is_verdict(run: &Run) -> bool {
@@ -130,7 +117,7 @@ fn merge_equal_coverage(runs: &mut Vec<Run>, samples: &[Vec<usize>]) -> usize {
 
 /// The same test, seed and coverage is one sample. The newest run keeps the coverage, and the others become repeats.
 /// Returns how many did.
-fn mark_repeats(runs: &mut [Run]) -> usize {
+pub(super) fn mark_repeats(runs: &mut [Run]) -> usize {
     let indexed_tests = tests_whose_seeds_are_indices(runs);
     let mut repeats = Vec::new();
     for equal in repeated_samples(runs) {

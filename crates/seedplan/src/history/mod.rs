@@ -6,6 +6,7 @@
 mod builder;
 pub(crate) mod choice;
 mod contents;
+pub(crate) mod follow;
 mod merge;
 pub(crate) mod order;
 mod record;
@@ -20,6 +21,7 @@ use foldhash::HashMap;
 pub use self::builder::Builder;
 pub(crate) use self::builder::conflicting_rates;
 pub(crate) use self::contents::{Contents, Declared, Hits, PointList, RateRow, RunHits};
+use self::follow::{LastSeen, Place};
 pub(crate) use self::merge::Duplicates;
 pub(crate) use self::record::Origin;
 pub use self::record::{Knobs, Location, Point, RunRecord, RunUid, Status};
@@ -78,6 +80,8 @@ pub struct Coverage {
     pub(crate) fingerprint: u64,
     /// Its hit counts, while it is on its way into a store.
     pub(crate) counts: Option<Box<Hits>>,
+    /// Whether its points go by today's names, and not by those that its file gave them.
+    pub(crate) is_followed: bool,
 }
 
 /// One test's probabilities of hitting points or columns: distinct, positive, and in any order.
@@ -124,6 +128,11 @@ pub struct History {
     goals: Vec<u16>,
     locations: HashMap<PointId, Location>,
     revisions: HashMap<CycleId, String>,
+    /// How many of the first points go by today's names.
+    followed_points: usize,
+    /// By source file of those points.
+    last_seen: HashMap<String, LastSeen>,
+    has_moved_points: bool,
     /// What each declares, and what wrote it.
     builds: Vec<(Arc<PointSet>, Option<String>)>,
     runs: Vec<Run>,
@@ -165,9 +174,25 @@ impl History {
         self.goals[point.index()]
     }
 
-    /// Where a point is in the sources, if that was recorded.
-    pub fn location_of(&self, point: PointId) -> Option<&Location> {
+    pub(crate) fn name_and_kind(&self, point: PointId) -> (&str, &str) {
+        (&self.points[point], &self.kinds[self.kind_of(point)])
+    }
+
+    /// Where a point is in the sources today, as its name says, or else as was stated.
+    pub fn location_of(&self, point: PointId) -> Option<Location> {
+        let (name, kind) = self.name_and_kind(point);
+        let named =
+            Place::of(name, kind).and_then(|place| Some(Location { file: place.file.into(), line: place.line? }));
+        named.or_else(|| self.stated_location(point).cloned())
+    }
+
+    pub(crate) fn stated_location(&self, point: PointId) -> Option<&Location> {
         self.locations.get(&point)
+    }
+
+    /// Whether some point has had another name, as its line or its checkout has moved.
+    pub fn has_moved_points(&self) -> bool {
+        self.has_moved_points
     }
 
     /// The revision of the sources that a cycle ran on, if that was recorded.
@@ -236,6 +261,9 @@ impl History {
             goals: self.goals.clone(),
             locations: self.locations.clone(),
             revisions: self.revisions.clone(),
+            followed_points: self.followed_points,
+            last_seen: self.last_seen.clone(),
+            has_moved_points: self.has_moved_points,
             builds: self.builds.clone(),
             runs,
             probabilities: self.probabilities.clone(),

@@ -1,5 +1,6 @@
 //! Files and the store. They only fill a history or drain one.
 
+pub mod git;
 pub mod read;
 pub mod script;
 pub mod store;

@@ -1,5 +1,6 @@
 //! Decides what runs next, and takes in what has ended. It starts no process itself.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
@@ -19,7 +20,9 @@ use crate::base::seeds::FreshSeeds;
 use crate::base::watch::Watch;
 use crate::base::{Cost, CostUnit, Id, Names, PointSet, TestId};
 use crate::evidence::Selection;
+use crate::history::follow::{Occasion, Sources};
 use crate::history::{Builder, History, RunRecord, Status};
+use crate::io::git::Checkout;
 use crate::io::read::{RunFolder, RunReader};
 use crate::io::script::shell_line;
 use crate::io::store::Feed;
@@ -78,6 +81,7 @@ pub(super) fn run(
             has_total: history.probabilities().is_some() || !selection.builds().is_empty(),
             ..Tally::default()
         },
+        checkout: Checkout::of(Path::new(".")),
         last_commit: began,
         stop: None,
         began,
@@ -192,6 +196,8 @@ struct Dispatcher<'a> {
     reader: RunReader<'a>,
     points: Points,
     feed: Feed,
+    /// What is checked out where the commands run.
+    checkout: Option<Checkout>,
     /// The runs that have ended since the last commit, with the points and builds of all that have ended.
     unstored: Builder,
     /// The units of cost of the history and of the store.
@@ -451,7 +457,11 @@ impl Dispatcher<'_> {
         let Some(coverage) = own.runs().last().and_then(|run| run.coverage.as_deref()) else { return Ok(None) };
         let (is_first, lists_misses) = (self.tally.points == 0, coverage.build.is_some());
         self.tally.has_total |= lists_misses;
-        let Changes { added, reweighed } = self.points.update(own, test, coverage, &self.regression.filter)?;
+        let sources = self.checkout.as_ref().map(|checkout| checkout as &dyn Sources);
+        let occasion =
+            Occasion { cycle: Some(&self.identity.cycle), is_one_cycle: true, sources, precedes: &|_| false };
+        let Changes { added, reweighed } =
+            self.points.update(own, (test, coverage), &self.regression.filter, occasion)?;
         if !added.is_empty() || !reweighed.is_empty() {
             self.points.count(&mut self.tally);
             self.pilot.add_points(&added);
@@ -489,7 +499,7 @@ impl Dispatcher<'_> {
         if self.unstored.so_far().runs().is_empty() {
             return Ok(());
         }
-        let added = self.feed.add(self.unstored.so_far());
+        let added = self.feed.add(self.unstored.so_far(), self.checkout.as_ref());
         self.unstored.retain_runs(|_| false);
         self.last_commit = Instant::now();
         added

@@ -4,13 +4,14 @@ use fixedbitset::FixedBitSet;
 
 use super::Tally;
 use crate::base::error::Result;
-use crate::base::{BuildId, CycleId, Id, Names, PointId, PointSet, TestId};
+use crate::base::{BuildId, CycleId, Id, PointId, PointSet, TestId};
 use crate::evidence::{Filter, LivePoints, Selection, Sighting, TestHits};
+use crate::history::follow::{Follower, Occasion, is_gone};
 use crate::history::{Coverage, History};
 
 /// The history's points, followed by those that runs have brought.
 pub(super) struct Points {
-    names: Names<PointId>,
+    follower: Follower,
     /// By point: its weight while it is live.
     weights: Vec<f64>,
     live_points: LivePoints,
@@ -19,9 +20,10 @@ pub(super) struct Points {
     hits_of: Vec<PointSet>,
     /// One that the history does not have.
     cycle: CycleId,
-    /// By point and by build of the regression's own runs, which are numbered as they come: ours.
-    our_points: Vec<PointId>,
-    our_builds: Vec<BuildId>,
+    /// The build of the last run, as the regression's own runs number it and as we do.
+    last_build: Option<(BuildId, BuildId)>,
+    /// By point of the regression's own runs.
+    own_weights: Vec<f64>,
     covered: FixedBitSet,
 }
 
@@ -44,56 +46,91 @@ impl Points {
             }
             points.ones().map(PointId::at).collect()
         };
+        let mut weights = filter.weights_in(history)?;
+        let gone = history.points().iter().filter(|&(point, name)| is_gone(name) && !selection.points()[point.index()]);
+        gone.for_each(|(point, _)| weights[point.index()] = 0.0);
         Ok(Self {
-            names: history.points().clone(),
-            weights: filter.weights_in(history)?,
+            follower: Follower::new(history.known_points(history.points().len())),
+            weights,
             live_points: filter.live_points_in(history),
             live: selection.points().clone(),
             hits_of: history.tests().ids().map(hits_of).collect(),
             cycle: CycleId::at(history.cycles().len()),
-            our_points: Vec::new(),
-            our_builds: Vec::new(),
+            last_build: None,
+            own_weights: Vec::new(),
             covered: FixedBitSet::with_capacity(history.points().len()),
         })
     }
 
     /// Takes in what a run of the regression declares. `own` holds the names and builds of that run.
-    pub fn update(&mut self, own: &History, test: TestId, coverage: &Coverage, filter: &Filter) -> Result<Changes> {
-        let known = self.names.len();
-        self.catch_up_with(own, filter)?;
-        let build = coverage.build.map(|build| self.our_builds[build.index()]);
+    pub fn update(
+        &mut self,
+        own: &History,
+        (test, coverage): (TestId, &Coverage),
+        filter: &Filter,
+        occasion: Occasion,
+    ) -> Result<Changes> {
+        let (known, mut weights_before) = (self.weights.len(), None);
+        if coverage.build.is_none() || coverage.build != self.last_build.map(|(own, _)| own) {
+            let listed = coverage.build.map_or(&coverage.hits, |build| own.declared_by(build));
+            weights_before = self.follow(own, listed, coverage.build.is_some(), filter, occasion)?;
+            self.last_build =
+                coverage.build.map(|own| (own, self.live_points.build_of(self.follower.translate(listed))));
+        }
+        let build = self.last_build.map(|(_, ours)| ours);
         let mut live = self.live.clone();
         if self.live_points.observe(Sighting { test, cycle: Some(self.cycle), build, was_launched: true }) {
             let add_hits = |test: TestId, points: &mut _| self.hits_of[test.index()].add_to(points);
-            live = self.live_points.design(self.names.len(), add_hits).points;
+            live = self.live_points.design(self.weights.len(), add_hits).points;
         } else {
             self.live_points.add_declared(build, &mut live);
         }
-        let mut changed = std::mem::replace(&mut self.live, live);
-        changed.symmetric_difference_with(&self.live);
-        let reweighed = changed.ones().filter(|&point| point < known && self.weights[point] > 0.0);
+        let was_live = std::mem::replace(&mut self.live, live);
+        let before = weights_before.as_deref().unwrap_or(&self.weights);
+        let has_changed =
+            |&point: &usize| self.weight(point) != if was_live.contains(point) { before[point] } else { 0.0 };
+        let suspects: Vec<_> = match weights_before {
+            Some(_) => (0..known).collect(),
+            None => was_live.symmetric_difference(&self.live).filter(|&point| point < known).collect(),
+        };
         Ok(Changes {
-            added: (known..self.names.len()).map(|point| self.weight(point)).collect(),
-            reweighed: reweighed.map(|point| (PointId::at(point), self.weight(point))).collect(),
+            added: (known..self.weights.len()).map(|point| self.weight(point)).collect(),
+            reweighed: suspects
+                .into_iter()
+                .filter(has_changed)
+                .map(|point| (PointId::at(point), self.weight(point)))
+                .collect(),
         })
     }
 
-    /// Numbers the points and builds that `own` has gained.
-    fn catch_up_with(&mut self, own: &History, filter: &Filter) -> Result<()> {
-        if self.our_points.len() < own.points().len() {
-            let weights = filter.weights_in(own)?;
-            for (point, name) in own.points().iter().skip(self.our_points.len()) {
-                self.our_points.push(self.names.intern(name));
-                self.weights.resize(self.names.len(), weights[point.index()]);
-            }
-            self.live.grow(self.names.len());
-            self.covered.grow(self.names.len());
+    /// Finds the points that a run lists among ours. Where some have moved, returns the weights as they were.
+    fn follow(
+        &mut self,
+        own: &History,
+        listed: &PointSet,
+        lists_misses: bool,
+        filter: &Filter,
+        occasion: Occasion,
+    ) -> Result<Option<Vec<f64>>> {
+        if self.own_weights.len() < own.points().len() {
+            self.own_weights = filter.weights_in(own)?;
         }
-        for build in own.builds().skip(self.our_builds.len()) {
-            let declared = own.declared_by(build).iter().map(|point| self.our_points[point.index()]).collect();
-            self.our_builds.push(self.live_points.build_of(declared));
+        let edits = self.follower.known.followed;
+        let added = self.follower.follow(own, listed, lists_misses, occasion);
+        self.weights.extend(added.iter().map(|point| self.own_weights[point.index()]));
+        self.live.grow(self.weights.len());
+        self.covered.grow(self.weights.len());
+        if edits == self.follower.known.followed {
+            return Ok(None);
         }
-        Ok(())
+        // Patterns apply to today's names.
+        let before = self.weights.clone();
+        listed
+            .iter()
+            .for_each(|point| self.weights[self.follower.id_of(point).index()] = self.own_weights[point.index()]);
+        let named = self.weights.iter_mut().zip(self.follower.known.names());
+        named.filter(|(_, name)| is_gone(name)).for_each(|(weight, _)| *weight = 0.0);
+        Ok(Some(before))
     }
 
     fn weight(&self, point: usize) -> f64 {
@@ -102,7 +139,7 @@ impl Points {
 
     /// Marks the points that a run of the regression hit as covered, and returns them in our numbering.
     pub fn cover(&mut self, hits: impl Iterator<Item = PointId>, tally: &mut Tally) -> PointSet {
-        let hits: Vec<_> = hits.map(|point| self.our_points[point.index()]).collect();
+        let hits: Vec<_> = hits.map(|point| self.follower.id_of(point)).collect();
         for point in hits.iter().map(|point| point.index()) {
             if !self.covered.put(point) && self.weight(point) > 0.0 {
                 tally.covered += 1;
@@ -126,6 +163,6 @@ impl Points {
 
     /// How many of the points that counted at the start are gone.
     pub fn gone(&self, at_start: &Selection) -> usize {
-        at_start.points().difference_count(&self.live)
+        at_start.points().ones().filter(|&point| self.weight(point) == 0.0).count()
     }
 }

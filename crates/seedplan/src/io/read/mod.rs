@@ -45,6 +45,7 @@ pub use crate::base::dates::{DayOrder, parse_date};
 use crate::base::error::{BadFile, Result};
 use crate::base::watch::Watch;
 use crate::history::{Builder, Duplicates, History};
+use crate::io::git::Checkout;
 use crate::io::store::{Store, Window};
 
 /// How to read.
@@ -60,6 +61,8 @@ pub struct ReadOptions {
     pub tables: TableOptions,
     /// A store to read as well, and which part of it.
     pub store: Option<(PathBuf, Window)>,
+    /// For an import: the sources of its newest cycle. Their revision is recorded, and lines are followed by it.
+    pub checkout: Option<Checkout>,
 }
 
 /// A history, and what was left out of it.

@@ -1,6 +1,6 @@
 //! How sets of points and their hit counts are stored. docs/store.md states the same for readers in other languages.
 
-use std::io::{Error, ErrorKind, Result};
+use std::io::{Error, ErrorKind, Read, Result};
 
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
@@ -12,6 +12,8 @@ const BITMAP: u8 = 0;
 const GAPS: u8 = 1;
 /// The most bytes that a number takes.
 const NUMBER_BYTES: usize = 5;
+/// No names compress better, so a damaged blob is not unpacked further.
+const MAX_NAMES_RATIO: u64 = 10_000;
 
 /// Turns values into blobs and back. It holds zstd's contexts, so each thread needs its own.
 pub(super) struct Codec {
@@ -71,6 +73,26 @@ impl Codec {
         let bytes = self.decompressor.decompress(blob, NUMBER_BYTES * points.len())?;
         let counts: Vec<u16> = numbers(&bytes).map(|count| count as u16).collect();
         if counts.len() == points.len() { Ok(counts) } else { Err(damaged()) }
+    }
+
+    /// Each name is followed by the byte 255, which UTF-8 never holds.
+    pub fn pack_names<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        for name in names {
+            bytes.extend_from_slice(name.as_bytes());
+            bytes.push(u8::MAX);
+        }
+        self.compress(&bytes)
+    }
+
+    /// The names of so many points.
+    pub fn names(blob: &[u8], count: usize) -> Result<Vec<String>> {
+        let (mut bytes, mut start) = (Vec::new(), 0);
+        zstd::Decoder::with_buffer(blob)?.take(MAX_NAMES_RATIO * blob.len() as u64).read_to_end(&mut bytes)?;
+        let name = |end: usize| String::from_utf8(bytes[std::mem::replace(&mut start, end + 1)..end].to_vec()).ok();
+        let names: Option<Vec<_>> = memchr::memchr_iter(u8::MAX, &bytes).take(count + 1).map(name).collect();
+        let wrong = || Error::new(ErrorKind::InvalidData, "today's names do not fit the store's points");
+        names.filter(|names| names.len() == count).ok_or_else(wrong)
     }
 }
 

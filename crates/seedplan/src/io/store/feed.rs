@@ -5,22 +5,26 @@ use std::path::Path;
 use foldhash::HashSet;
 
 use super::Store;
-use super::import::{PointInStore, Writer};
+use super::import::Writer;
+use super::points::StoredPoints;
 use crate::base::CostUnit;
 use crate::base::error::Result;
 use crate::base::watch::Watch;
 use crate::history::History;
+use crate::io::git::Checkout;
 
 pub(crate) struct Feed {
     store: Store,
-    /// What the store has made of the builder's points. It never drops or renumbers one, so each is looked up once.
-    points: Vec<PointInStore>,
+    /// Kept from one write to the next, so that the builder's points are followed once.
+    points: Option<StoredPoints>,
+    /// SQLite changes this when another process writes, which may have moved the points.
+    data_version: i64,
 }
 
 impl Feed {
     /// Opens a store, which is made if need be.
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { store: Store::create(path)?, points: Vec::new() })
+        Ok(Self { store: Store::create(path)?, points: None, data_version: 0 })
     }
 
     pub fn cost_unit(&self) -> Result<Option<CostUnit>> {
@@ -47,11 +51,14 @@ impl Feed {
     }
 
     /// Adds the runs that the store lacks. Every history must come from the same builder.
-    pub fn add(&mut self, history: &History) -> Result<()> {
-        let known = self.points.len();
-        let added = self
-            .store
-            .write(|connection| Writer { connection, history }.add(None, &mut self.points, &Watch::default()));
-        added.map(drop).inspect_err(|_| self.points.truncate(known))
+    pub fn add(&mut self, history: &History, checkout: Option<&Checkout>) -> Result<()> {
+        let added = self.store.write(|connection| {
+            let version = connection.query_row("PRAGMA data_version", [], |row| row.get(0))?;
+            if std::mem::replace(&mut self.data_version, version) != version {
+                self.points = None;
+            }
+            Writer { connection, history, checkout }.add(None, &mut self.points, &Watch::default())
+        });
+        added.map(drop).inspect_err(|_| self.points = None)
     }
 }

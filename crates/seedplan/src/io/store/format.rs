@@ -2,6 +2,7 @@
 
 use rusqlite::Connection;
 
+use super::upgrade::follow_stored_runs;
 use crate::base::error::Fault;
 
 /// The format that this version writes, and the newest that it reads.
@@ -24,6 +25,7 @@ const ADDED_COLUMNS: [Column; 8] = [
     (3, "cycles", "revision", "TEXT"),
 ];
 const ADDED_INDEXES: &str = "CREATE INDEX IF NOT EXISTS runs_by_uid ON runs (uid) WHERE uid NOT NULL";
+const EDIT_TABLES: &str = include_str!("edits.sql");
 
 /// True for a store, false for an empty database, and an error for anything else.
 pub(super) fn is_ready(connection: &Connection) -> Result<bool, Fault> {
@@ -43,12 +45,15 @@ pub(super) fn is_ready(connection: &Connection) -> Result<bool, Fault> {
 pub(super) fn make_current(connection: &Connection) -> Result<(), Fault> {
     if !is_ready(connection)? {
         connection.execute_batch(include_str!("schema.sql"))?;
+        connection.execute_batch(EDIT_TABLES)?;
         connection.pragma_update(None, "application_id", APPLICATION_ID)?;
     } else if let missing @ [_, ..] = missing_columns(connection)? {
         for (_, table, column, kind) in missing {
             connection.execute_batch(&format!("ALTER TABLE {table} ADD COLUMN {column} {kind}"))?;
         }
         connection.execute_batch(ADDED_INDEXES)?;
+        connection.execute_batch(EDIT_TABLES)?;
+        follow_stored_runs(connection)?;
     } else {
         return Ok(());
     }
@@ -59,6 +64,11 @@ pub(super) fn make_current(connection: &Connection) -> Result<(), Fault> {
 pub(super) fn adapted(connection: &Connection, query: &str) -> Result<String, Fault> {
     let missing = missing_columns(connection)?.iter().map(|(_, table, column, _)| format!("{table}.{column}"));
     Ok(missing.fold(query.to_owned(), |query, column| query.replace(&column, "NULL")))
+}
+
+/// Whether a point keeps its id when its name changes. Before format 3, each name was a point.
+pub(super) fn follows_edits(connection: &Connection) -> Result<bool, Fault> {
+    Ok(missing_columns(connection)?.is_empty())
 }
 
 fn missing_columns(connection: &Connection) -> Result<&'static [Column], Fault> {

@@ -1,25 +1,25 @@
-//! Adds files to a store. The work depends on what is added, and not on what the store holds.
+//! Adds files to a store. The work depends on what is added and on the number of points, not on the runs stored.
 
 use std::path::Path;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::blobs::Codec;
 use super::known::{self, NEW_CYCLE, Row};
-use super::{MAX_COUNT, Store, cost_unit};
+use super::points::{CycleOrder, StoredPoints};
+use super::{Store, cost_unit};
 use crate::base::error::{Fault, Result, invalid};
-use crate::base::kernel::mix;
 use crate::base::watch::Watch;
-use crate::base::{BuildId, Cost, CostUnit, Id, PointId};
+use crate::base::{Cost, CostUnit, Id};
+use crate::history::follow::{Occasion, Sources, versions};
 use crate::history::order::Timing;
 use crate::history::same_run::RunFacts;
 use crate::history::{Builder, History, Run};
+use crate::io::git::Checkout;
 use crate::io::read::{LeftOut, ReadOptions, gather};
-
-/// How many runs are compressed at once.
-const RUNS_AT_ONCE: usize = 1024;
 
 /// The name of a cycle whose runs name none, from their time.
 const DEFAULT_NAME: &str = "%Y-%m-%d_%H%M";
@@ -39,10 +39,27 @@ pub struct Imported {
     pub completed: usize,
     /// The cycles that runs were added to.
     pub cycles: Vec<String>,
+    /// The revision that was recorded for the newest of them.
+    pub revision: Option<String>,
+    /// How the points of the new runs compare with those that the store had.
+    pub points: PointChanges,
     /// The files that were not read.
     pub left_out: LeftOut,
     /// What was read.
     pub history: History,
+}
+
+/// How the points of some runs compare with those that were known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct PointChanges {
+    /// The points that were known, and keep their history.
+    pub carried_over: usize,
+    /// Those of them that have a new name.
+    pub moved: usize,
+    /// The points that were not known.
+    pub new: usize,
+    /// The known points whose line was deleted or rewritten.
+    pub gone: usize,
 }
 
 /// Reads files and folders, and adds their runs to the store at `store`, which is made if need be.
@@ -60,50 +77,60 @@ pub fn import(
         Store::connect(store)?;
     }
     let gathered = gather(inputs, options, Builder::keeping_counts(1), watch)?;
-    Ok(Imported { left_out: gathered.left_out, ..add(store, gathered.builder, cycle, watch)? })
+    Ok(Imported {
+        left_out: gathered.left_out,
+        ..add(store, gathered.builder, cycle, options.checkout.as_ref(), watch)?
+    })
 }
 
 /// Adds the runs of a builder that keeps its counts.
-pub(super) fn add(store: &Path, builder: Builder, cycle: Option<&str>, watch: &Watch) -> Result<Imported> {
-    let history = builder.finish_for_store();
+pub(super) fn add(
+    store: &Path,
+    builder: Builder,
+    cycle: Option<&str>,
+    checkout: Option<&Checkout>,
+    watch: &Watch,
+) -> Result<Imported> {
+    let mut history = builder.finish_for_store();
     if history.probabilities().is_some() {
         invalid!("a store keeps runs, and a probability table has none; give the table to each command instead");
     }
-    let add = |connection: &Connection| Writer { connection, history: &history }.add(cycle, &mut Vec::new(), watch);
+    let add = |connection: &Connection| Writer { connection, history: &history, checkout }.add(cycle, &mut None, watch);
     let imported = Store::create(store)?.write(add)?;
+    history.follow_edits();
     Ok(Imported { history, ..imported })
-}
-
-/// What the store makes of one of a history's points.
-pub(super) struct PointInStore {
-    id: PointId,
-    max_count: u16,
 }
 
 pub(super) struct Writer<'a> {
     pub connection: &'a Connection,
     pub history: &'a History,
+    pub checkout: Option<&'a Checkout>,
 }
 
 impl<'a> Writer<'a> {
-    /// `points` holds those of the history's first points that an earlier call has stored.
+    /// `points` are the store's, if they have been read and nobody else has written since.
     pub fn add(
         &self,
         cycle: Option<&'a str>,
-        points: &mut Vec<PointInStore>,
+        points: &mut Option<StoredPoints>,
         watch: &Watch,
     ) -> Result<Imported, Fault> {
         let (mut rows, completed) = known::new_rows(self.connection, self.rows(cycle)?)?;
         // Oldest first, so that ids break ties in time.
         rows.sort_by_key(|row| row.run.recency);
-        let cycles = if rows.is_empty() { Vec::new() } else { self.insert_all(&rows, points, watch)? };
+        let mut imported = Imported::default();
+        if !rows.is_empty() {
+            let mut stored = points.take().map_or_else(|| StoredPoints::read(self.connection), Ok)?;
+            imported = self.insert_all(&rows, &mut stored, watch)?;
+            *points = Some(stored);
+        }
         for (cycle, name) in self.history.cycles().iter() {
             if let Some(revision) = self.history.revision_of(cycle) {
                 self.connection.execute("UPDATE cycles SET revision = ? WHERE name = ?", [revision, name])?;
             }
         }
         let known = self.history.runs().len() - rows.len();
-        Ok(Imported { added: rows.len(), known, completed, cycles, ..Imported::default() })
+        Ok(Imported { added: rows.len(), known, completed, ..imported })
     }
 
     /// Stores the tests, and describes the runs in the store's terms. Those that name no cycle get `cycle`.
@@ -117,38 +144,74 @@ impl<'a> Writer<'a> {
         let with_id = |name| Ok::<_, Fault>((name, self.id_of("cycles", name)?.unwrap_or(NEW_CYCLE)));
         let cycles = history.cycles().iter().map(|(_, name)| with_id(name)).collect::<Result<Vec<_>, _>>()?;
         let given_cycle = cycle.map(with_id).transpose()?;
-        let row = |run: &'a Run| {
+        let row = |(index, run): (usize, &'a Run)| {
             let (name, id) = run.cycle.map(|cycle| cycles[cycle.index()]).or(given_cycle).unzip();
             let (test, cost) = (tests[run.test.index()], run.cost.map(|cost| cost * scale));
-            Row { run, cycle: name, facts: RunFacts { test, cycle: id, cost, ..RunFacts::of(run) } }
+            Row { index, run, cycle: name, facts: RunFacts { test, cycle: id, cost, ..RunFacts::of(run) } }
         };
-        Ok(history.runs().iter().map(row).collect())
+        Ok(history.runs().iter().enumerate().map(row).collect())
     }
 
-    /// Returns the cycles that the rows went into.
-    fn insert_all(&self, rows: &[Row], points: &mut Vec<PointInStore>, watch: &Watch) -> Result<Vec<String>, Fault> {
+    /// Stores new runs, oldest first, and says what became of their cycles and points.
+    fn insert_all(&self, rows: &[Row<'a>], points: &mut StoredPoints, watch: &Watch) -> Result<Imported, Fault> {
         watch.begin("storing", rows.len() as u64);
-        self.add_points(points)?;
-        let (default_cycle, points) = (self.new_cycle_name(rows)?, &points[..]);
-        let (mut cycle_names, mut cycles, mut builds) = (Vec::new(), HashMap::default(), HashMap::default());
-        for rows in rows.chunks(RUNS_AT_ONCE) {
-            let packed: Vec<_> =
-                rows.par_iter().map_init(Codec::new, |codec, row| pack(codec, row.run, points)).collect();
-            for (row, blobs) in rows.iter().zip(packed) {
-                let name = row.cycle.unwrap_or(&default_cycle);
-                if !cycles.contains_key(name) {
-                    cycles.insert(name, self.named("cycles", name)?);
-                    cycle_names.push(name.to_owned());
-                }
-                let build = row.run.coverage.as_ref().and_then(|coverage| coverage.build);
-                if let Some(build) = build.filter(|build| !builds.contains_key(build)) {
-                    builds.insert(build, self.build(build, points)?);
-                }
-                self.insert(row, cycles[name], build.map(|build| builds[&build]), blobs?)?;
-            }
-            watch.advance(rows.len() as u64);
+        let default_cycle = self.new_cycle_name(rows)?;
+        let cycle_of = |row: &Row<'a>| row.cycle.unwrap_or(&default_cycle);
+        let (history, known_points, known_edits) = (self.history, points.len(), points.follower.known.followed);
+        let order =
+            CycleOrder::new(self.connection, rows.iter().map(|row| (cycle_of(row), Timing::of(row.run))).collect());
+        // An import may hold many nights, and only the last can be of the sources as they are now.
+        let newest =
+            rows.last().filter(|row| self.checkout.is_some_and(|it| it.may_have_run_at(Timing::of(row.run).seconds())));
+        let sources_of =
+            |cycle: &str| Some(self.checkout.filter(|_| newest.map(cycle_of) == Some(cycle))? as &dyn Sources);
+
+        let row_of: HashMap<_, _> = rows.iter().map(|row| (row.index, row)).collect();
+        let (mut coverage, mut listed) = (HashMap::default(), FixedBitSet::new());
+        for version in versions(history, rows.iter().map(|row| row.index)) {
+            let row = row_of[&version.runs[0]];
+            let (cycle, precedes) = (row.cycle, |other: &str| order.precedes(cycle_of(row), other));
+            let occasion = Occasion {
+                cycle: Some(cycle_of(row)),
+                is_one_cycle: cycle.is_some(),
+                sources: sources_of(cycle_of(row)),
+                precedes: &precedes,
+            };
+            let build = points.add(self.connection, history, &version, occasion)?;
+            points.follower.translate(&version.points(history)).add_to(&mut listed);
+            let pack = |codec: &mut Codec, &run: &usize| {
+                let counts = history.runs()[run].coverage.iter().flat_map(|coverage| &coverage.counts);
+                watch.advance(1);
+                Ok((run, (build, points.pack(codec, counts.flat_map(|counts| counts.iter()))?)))
+            };
+            coverage.extend(version.runs.par_iter().map_init(Codec::new, pack).collect::<std::io::Result<Vec<_>>>()?);
         }
-        Ok(cycle_names)
+        points.save(self.connection)?;
+
+        let (mut cycles, mut cycle_ids) = (Vec::new(), HashMap::default());
+        for row in rows {
+            let name = cycle_of(row);
+            if !cycle_ids.contains_key(name) {
+                cycle_ids.insert(name, self.named("cycles", name)?);
+                cycles.push(name.to_owned());
+            }
+            let (build, blobs) = coverage.remove(&row.index).unzip();
+            self.insert(row, cycle_ids[name], build.flatten(), blobs)?;
+        }
+        let revision = newest.zip(self.checkout).map(|(row, checkout)| (cycle_of(row), checkout.revision().to_owned()));
+        if let Some((cycle, revision)) = &revision {
+            self.connection
+                .execute("UPDATE cycles SET revision = coalesce(revision, ?) WHERE name = ?", [revision, *cycle])?;
+        }
+        let (carried_over, edits) =
+            (listed.ones().filter(|&id| id < known_points).count(), points.follower.known.followed);
+        let points = PointChanges {
+            carried_over,
+            moved: (edits.moved - known_edits.moved).min(carried_over),
+            new: points.len() - known_points,
+            gone: edits.gone - known_edits.gone,
+        };
+        Ok(Imported { cycles, revision: revision.map(|(_, revision)| revision), points, ..Imported::default() })
     }
 
     /// What the history's costs are multiplied by to be in the store's unit, which the first costs set.
@@ -198,48 +261,6 @@ impl<'a> Writer<'a> {
         Ok(name)
     }
 
-    /// Stores the points that `stored` does not have yet. Ids have no gaps.
-    fn add_points(&self, stored: &mut Vec<PointInStore>) -> Result<(), Fault> {
-        let history = self.history;
-        let mut next = self.find("SELECT coalesce(max(id) + 1, 0) FROM points", [])?.unwrap_or(0);
-        let mut select = self.connection.prepare("SELECT id, goal FROM points WHERE name = ?")?;
-        let mut upsert = self.connection.prepare(
-            "INSERT INTO points (id, name, kind, goal, file, line) VALUES (?, ?, ?, ?, ?, ?)
-             ON CONFLICT (id) DO UPDATE SET goal = ?4, file = coalesce(?5, file), line = coalesce(?6, line)",
-        )?;
-        for (point, name) in history.points().iter().skip(stored.len()) {
-            let (kind, goal) = (&history.kinds()[history.kind_of(point)], history.goal_of(point));
-            let (file, line) = history.location_of(point).map(|location| (&location.file, location.line)).unzip();
-            let (known_id, known_goal) =
-                select.query_row([name], |row| <(i64, u16)>::try_from(row)).optional()?.unzip();
-            let id = known_id.unwrap_or(next);
-            if known_goal != Some(goal) || file.is_some() {
-                upsert.execute(params![id, name, kind, goal, file, line])?;
-            }
-            next += i64::from(known_id.is_none());
-            stored.push(PointInStore { id: PointId::at(id as usize), max_count: goal.max(MAX_COUNT) });
-        }
-        Ok(())
-    }
-
-    /// The id of a build, which is added if it is new.
-    fn build(&self, build: BuildId, points: &[PointInStore]) -> Result<i64, Fault> {
-        let dialect = self.history.dialect_of(build);
-        let mut declared: Vec<_> =
-            self.history.declared_by(build).iter().map(|point| points[point.index()].id).collect();
-        declared.sort_unstable();
-        let words =
-            dialect.unwrap_or_default().bytes().map(u64::from).chain(declared.iter().map(|point| point.index() as u64));
-        let digest = words.fold(1, |digest, word| mix(digest ^ word).wrapping_add(1)) as i64;
-        match self.find("SELECT id FROM builds WHERE digest = ?", [digest])? {
-            Some(id) => Ok(id),
-            None => {
-                let mut insert = self.connection.prepare_cached("INSERT INTO builds VALUES (NULL, ?, ?, ?)")?;
-                Ok(insert.insert(params![digest, dialect, Codec::new().pack_points(&declared)?])?)
-            }
-        }
-    }
-
     fn insert(&self, row: &Row, cycle: i64, build: Option<i64>, blobs: Option<[Vec<u8>; 2]>) -> Result<(), Fault> {
         let run = row.run;
         let knobs = run.knobs.as_ref().map(|knobs| serde_json::json!(knobs).to_string());
@@ -273,17 +294,4 @@ impl<'a> Writer<'a> {
         }
         Ok(())
     }
-}
-
-/// A run's hit points and their counts as blobs, in the store's numbering.
-fn pack(codec: &mut Codec, run: &Run, points: &[PointInStore]) -> std::io::Result<Option<[Vec<u8>; 2]>> {
-    let Some(counts) = run.coverage.as_ref().and_then(|coverage| coverage.counts.as_ref()) else { return Ok(None) };
-    let in_store = |(point, count): (PointId, u16)| {
-        let PointInStore { id, max_count } = points[point.index()];
-        (id, count.min(max_count))
-    };
-    let mut counts: Vec<_> = counts.iter().map(in_store).collect();
-    counts.sort_unstable_by_key(|&(point, _)| point);
-    let (hit, counts): (Vec<_>, Vec<_>) = counts.into_iter().unzip();
-    Ok(Some([codec.pack_points(&hit)?, codec.pack_counts(counts.into_iter())?]))
 }

@@ -18,8 +18,18 @@ pub(super) const NEW_CYCLE: i64 = -1;
 
 const SELECT_STORED: &str = "SELECT id, written, uid, cycle, time, status, cost FROM runs";
 
+/// [`export_uid`] in SQL.
+const EXPORT_UID: &str = "(fingerprint >> 2) + id";
+
+/// The id that an export gives a run which has none.
+pub(super) fn export_uid(fingerprint: i64, id: i64) -> i64 {
+    (fingerprint >> 2).wrapping_add(id)
+}
+
 /// A run on its way into the store.
 pub(super) struct Row<'a> {
+    /// Its place in its history.
+    pub index: usize,
     pub run: &'a Run,
     pub cycle: Option<&'a str>,
     /// With the store's ids, and in its unit of cost.
@@ -84,6 +94,11 @@ fn matches_of(connection: &Connection, row: &Row) -> Result<Vec<Match>, Fault> {
     let RunFacts { test, cycle, date, .. } = row.facts;
     if let Some(uid) = row.uid() {
         let found = select(connection, "INDEXED BY runs_by_uid WHERE uid = ? AND test = ?", [uid, test], &row.facts)?;
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let exported = format!("INDEXED BY runs_by_content WHERE test = ? AND seed IS ? AND {EXPORT_UID} = ?");
+        let found = select(connection, &exported, params![test, row.run.seed, uid], &row.facts)?;
         if !found.is_empty() {
             return Ok(found);
         }

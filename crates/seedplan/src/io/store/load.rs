@@ -9,11 +9,14 @@ use rayon::prelude::*;
 use rusqlite::{Connection, Row};
 
 use super::blobs::Codec;
+use super::format::follows_edits;
+use super::known::export_uid;
+use super::points::{has_renamed, read_last_seen, read_points};
 use super::{MAX_COUNT, Store, Window, adapted, all, cost_unit, damaged, sound_cost, status_named, within};
 use crate::base::error::{Fault, Remedy, Result, invalid};
 use crate::base::watch::Watch;
 use crate::base::{Cost, CostUnit, Id, PointId, PointSet};
-use crate::history::{Builder, Coverage, Location, Point, RunRecord, RunUid};
+use crate::history::{Builder, Coverage, History, Point, RunRecord, RunUid};
 
 /// How many runs are decompressed at once.
 const RUNS_AT_ONCE: usize = 4096;
@@ -26,6 +29,9 @@ pub(super) fn empty_window() -> Fault {
 pub(crate) struct Lookup {
     /// By [`PointId`]. It may hold points that no run of the window has.
     pub points: Vec<Point>,
+    is_followed: bool,
+    /// Whether some point has had another name.
+    has_renamed: bool,
     /// By id: what each declares, and what wrote it.
     pub builds: HashMap<i64, (PointSet, Option<String>)>,
     pub cost_unit: CostUnit,
@@ -45,6 +51,14 @@ pub(crate) struct StoredRun {
     pub build: Option<i64>,
     files: Vec<PathBuf>,
     fingerprint: u64,
+    id: i64,
+}
+
+impl StoredRun {
+    /// An id by which its store knows it again, where an export gives its points other names than its files did.
+    pub fn export_uid(&self) -> Option<RunUid> {
+        self.hits.as_ref().and_then(|_| uid_of(Some(export_uid(self.fingerprint as i64, self.id))))
+    }
 }
 
 /// A run whose blobs and knobs are still to be decoded.
@@ -57,22 +71,15 @@ struct PackedRun {
 
 impl Lookup {
     fn read(connection: &Connection) -> Result<Self, Fault> {
-        let select = adapted(connection, "SELECT name, kind, goal, points.file, points.line FROM points ORDER BY id")?;
-        let points = all(connection, &select, |row| {
-            let (name, kind, goal, file, line): (_, _, _, Option<_>, Option<_>) = row.try_into()?;
-            Ok(Point { name, kind, goal, location: file.zip(line).map(|(file, line)| Location { file, line }) })
-        })?;
-        let ends = "SELECT coalesce(min(id), 0), coalesce(max(id), -1) FROM points";
-        if connection.query_row(ends, [], |row| <(i64, i64)>::try_from(row))? != (0, points.len() as i64 - 1) {
-            return Err(damaged("some of its points are missing"));
-        }
+        let (points, has_renamed) = read_points(connection)?;
         let mut builds = HashMap::default();
         let build = |row: &Row| <(i64, Vec<u8>, _)>::try_from(row);
         for (id, blob, dialect) in all(connection, "SELECT id, points, dialect FROM builds", build)? {
             builds.insert(id, (Codec::new().points(&blob, points.len()).map_err(damaged)?, dialect));
         }
         let cost_unit = cost_unit(connection)?.unwrap_or(CostUnit::Plain);
-        Ok(Self { points, builds, cost_unit, test_costs: test_costs(connection)? })
+        let is_followed = follows_edits(connection)?;
+        Ok(Self { points, is_followed, has_renamed, builds, cost_unit, test_costs: test_costs(connection)? })
     }
 
     /// Hands over the runs of a window in the order of their import, a few thousand at a time, while `take` says so.
@@ -87,7 +94,7 @@ impl Lookup {
             "SELECT tests.name, seed, cycles.name, time, runs.cost, status, runs.defects, runs.signature, runs.uid,
                     runs.again, written, build, files, fingerprint, runs.knobs,
                     (SELECT points FROM hits WHERE run = runs.id),
-                    iif(?1, (SELECT counts FROM counts WHERE run = runs.id), NULL)
+                    iif(?1, (SELECT counts FROM counts WHERE run = runs.id), NULL), runs.id
              FROM runs NOT INDEXED CROSS JOIN tests ON tests.id = test CROSS JOIN cycles ON cycles.id = cycle
              {} ORDER BY runs.id",
             within(connection, window)?
@@ -124,6 +131,7 @@ impl Lookup {
             build: row.get(11)?,
             files: row.get_ref(12)?.as_str()?.lines().map(PathBuf::from).collect(),
             fingerprint: row.get::<_, Option<i64>>(13)?.unwrap_or(0) as u64,
+            id: row.get(17)?,
             hits: None,
             counts: Vec::new(),
         };
@@ -162,6 +170,11 @@ impl Store {
             let select = adapted(connection, &format!("SELECT 1 FROM runs WHERE runs.{column} NOT NULL"))?;
             Ok(connection.prepare(&select)?.exists([])?)
         })
+    }
+
+    /// Whether some point has had another name.
+    pub(crate) fn has_renamed(&self) -> Result<bool> {
+        self.read(has_renamed)
     }
 
     /// Shows `visit` the runs of a window with their hit counts, a few thousand at a time, until it fails.
@@ -217,7 +230,11 @@ impl Store {
             if runs.is_empty() {
                 return Err(empty_window());
             }
+            let (is_followed, has_renamed) = (lookup.is_followed, lookup.has_renamed);
             restore(lookup, runs, hit, builder)?;
+            if is_followed {
+                builder.set_followed(read_last_seen(connection)?, has_renamed);
+            }
             let select =
                 adapted(connection, "SELECT name, cycles.revision FROM cycles WHERE cycles.revision NOT NULL")?;
             for (cycle, revision) in all(connection, &select, |row| <(String, String)>::try_from(row))? {
@@ -230,6 +247,18 @@ impl Store {
     }
 }
 
+/// All runs in order of id, with the points that they hit at all, and with the store's own numbering of points.
+pub(super) fn unfollowed_history(connection: &Connection) -> Result<History, Fault> {
+    let (lookup, mut runs, mut builder) = (Lookup::read(connection)?, Vec::new(), Builder::default());
+    lookup.runs(connection, Window::default(), false, |more| {
+        runs.extend(more);
+        true
+    })?;
+    let all_points = (0..lookup.points.len()).collect();
+    restore(lookup, runs, all_points, &mut builder)?;
+    Ok(builder.finish_unmerged())
+}
+
 /// Gives a builder the runs, with the points that they `hit` or declare.
 fn restore(lookup: Lookup, mut runs: Vec<StoredRun>, hit: FixedBitSet, builder: &mut Builder) -> Result<(), Fault> {
     let mut builds: Vec<_> = runs.iter().filter_map(|run| lookup.builds.get_key_value(&run.build?)).collect();
@@ -238,11 +267,16 @@ fn restore(lookup: Lookup, mut runs: Vec<StoredRun>, hit: FixedBitSet, builder: 
     let mut used = hit;
     builds.iter().for_each(|(_, (declared, _))| declared.add_to(&mut used));
 
+    let is_followed = lookup.is_followed;
     // Points of other windows are left out. Mostly there is none, and then every set keeps its numbers.
     let add_if_used = |(id, point)| if used.contains(id) { builder.add_point(point) } else { PointId::default() };
     let new_ids: Vec<_> = lookup.points.into_iter().enumerate().map(add_if_used).collect();
-    let renumber = |set: &PointSet| set.iter().map(|point| new_ids[point.index()]).collect::<PointSet>();
-    if used.ones().any(|point| new_ids[point].index() != point) {
+    let has_gaps = used.ones().any(|point| new_ids[point].index() != point);
+    let renumber = |set: &PointSet| match has_gaps {
+        true => set.iter().map(|point| new_ids[point.index()]).collect(),
+        false => set.clone(),
+    };
+    if has_gaps {
         runs.par_iter_mut().for_each(|run| run.hits = run.hits.as_ref().map(renumber));
     }
     let builds: HashMap<_, _> = builds
@@ -255,7 +289,7 @@ fn restore(lookup: Lookup, mut runs: Vec<StoredRun>, hit: FixedBitSet, builder: 
         let build = build.and_then(|build| builds.get(&build).copied());
         builder.add_whole(
             record,
-            hits.map(|hits| Coverage { hits, build, files, fingerprint, counts: None }),
+            hits.map(|hits| Coverage { hits, build, files, fingerprint, counts: None, is_followed }),
             written,
         )?;
     }

@@ -9,9 +9,11 @@ mod format;
 mod import;
 mod known;
 mod load;
+mod points;
 mod results;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -22,7 +24,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionB
 pub(crate) use self::feed::Feed;
 pub use self::format::FORMAT_VERSION;
 use self::format::{adapted, is_ready, make_current};
-pub use self::import::{Imported, import};
+pub use self::import::{Imported, PointChanges, import};
 pub(crate) use self::load::{Lookup, StoredRun};
 use crate::base::error::{Error, Fault, Result, invalid, quoted};
 use crate::base::{Cost, CostUnit};

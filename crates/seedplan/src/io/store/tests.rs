@@ -28,13 +28,13 @@ fn assert_keeps_the_whole_record(path: &Path) {
     let point = builder.add_point(Point { location: Some(location.clone()), ..Point::new("fifo.full", "line") });
     builder.add_run(record.clone(), [(point, 3)]).unwrap();
     builder.set_revision("night", "f3a9c21");
-    assert_eq!(import::add(path, builder, None, &Watch::default()).unwrap().added, 1);
+    assert_eq!(import::add(path, builder, None, None, &Watch::default()).unwrap().added, 1);
 
     let history = loaded(path);
     let run = history.runs().last().unwrap();
     assert_eq!((run.defects.as_deref(), run.signature.as_deref()), (Some("BUG-7"), Some("overflow at *")));
     assert_eq!((&run.knobs, run.uid, run.time, run.is_listed_again), (&record.knobs, record.uid, record.time, true));
-    assert_eq!(history.location_of(history.points().find("fifo.full").unwrap()), Some(&location));
+    assert_eq!(history.location_of(history.points().find("fifo.full").unwrap()), Some(location));
     assert_eq!(history.revision_of(run.cycle.unwrap()), Some("f3a9c21"));
 }
 
