@@ -58,12 +58,13 @@ pub fn choices(bytes: &[u8], folder: &Path) {
     }
 }
 
-/// The files that flags name: plans, limits and weights.
+/// The files that flags name: plans, limits, weights and waivers.
 pub fn plans(bytes: &[u8], folder: &Path) {
     let (path, options) = (write(folder.join("plan"), bytes), TableOptions::default());
     _ = read::read_plan(&path, &options);
     _ = read::read_limits(&path, &options);
     _ = read::read_weights(&path, &options);
+    _ = read::read_waivers(&path, &options);
 }
 
 /// A sheet, its shared strings and its styles. They are packed here, as a changed archive would fail its checksums.

@@ -11,6 +11,7 @@ use seedplan::{Filter, Id, Selection, TestId};
 
 use crate::files::{FileArgs, Sources, StoreArgs, WindowArgs};
 use crate::output::Notes;
+use crate::point_notes;
 use crate::progress::watched;
 use crate::text::counted;
 
@@ -29,6 +30,9 @@ pub struct InputArgs {
     /// How much points matter: a table `point,weight`, or pairs such as toggle=0.1,user=5
     #[arg(long, value_name = "FILE|PAIRS")]
     weights: Vec<String>,
+    /// A table `point,reason` of points that need not be covered; * stands for any text
+    #[arg(long, value_name = "FILE")]
+    waivers: Vec<PathBuf>,
     /// The hits that one run needs to cover a point
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     pub at_least: u16,
@@ -66,7 +70,7 @@ pub struct Input {
 impl InputArgs {
     /// The files that an answer must not be written over.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.sources().paths().chain(self.weights.iter().map(PathBuf::from)).collect()
+        self.sources().paths().chain(self.weights.iter().map(PathBuf::from)).chain(self.waivers.clone()).collect()
     }
 
     pub fn sources(&self) -> Sources<'_> {
@@ -87,6 +91,8 @@ impl InputArgs {
         let mut notes = Notes::default();
         let weights =
             self.weights.iter().map(|weights| self.read_weights(weights)).collect::<Result<Vec<_>>>()?.concat();
+        let waivers = self.waivers.iter().map(|path| read::read_waivers(path, &self.files.tables()));
+        let waivers = waivers.collect::<Result<Vec<_>, _>>()?.concat();
         let history = match self.sources().window().filter(|_| has_store) {
             None if self.inputs.is_empty() => History::default(),
             window => self.read(&self.inputs, window, &mut notes)?,
@@ -96,6 +102,7 @@ impl InputArgs {
             include: self.include.clone(),
             exclude: self.exclude.clone(),
             weights,
+            waivers,
             include_failed,
             newest_build,
         };
@@ -147,7 +154,7 @@ impl InputArgs {
 
 impl Input {
     fn note_what_counts(&mut self) {
-        let Self { history, selection, notes, .. } = self;
+        let Self { history, filter, selection, notes, .. } = self;
         let discarded = history.runs().iter().filter(|run| run.coverage.is_some() && selection.discards(run)).count();
         if discarded > 0 {
             notes.add(format!(
@@ -167,21 +174,7 @@ impl Input {
                 &history.tests()[*test]
             ));
         }
-        if selection.retired() > 0 {
-            let points = counted(selection.retired(), "point");
-            notes.add(format!("the design changed: retired {points} that only runs of older builds declare"));
-        }
-        if let [newest, older, ..] = selection.builds() {
-            let [one, other] = [newest, older].map(|current| {
-                let points = counted(history.declared_by(current.build).len(), "point");
-                format!("{} has {points}", &history.tests()[current.tests[0]])
-            });
-            notes.add(format!(
-                "the tests' newest runs come from {} builds, and the points of all of them count: {one}, {other}; \
-                 if these are versions of one design, give --newest-build",
-                selection.builds().len()
-            ));
-        }
+        point_notes::add(history, filter, selection, notes);
         notes.add_namesakes(history.tests());
     }
 

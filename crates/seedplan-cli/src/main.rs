@@ -11,6 +11,7 @@ mod input;
 mod limits;
 mod output;
 mod planner;
+mod point_notes;
 mod progress;
 mod remedies;
 mod results;
@@ -64,6 +65,8 @@ enum Command {
     Rank(Box<commands::rank::Args>),
     /// Which weights explain an architect's choice of tests?
     Learn(Box<commands::learn::Args>),
+    /// Which points are holes, and what would hit them?
+    Points(commands::points::Args),
     /// What is in these files?
     Summary(commands::summary::Args),
     /// Keep these runs in the store, which commands read when given no input
@@ -125,6 +128,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Simulate(args) => commands::simulate::run(&args),
         Command::Rank(args) => commands::rank::run(&args),
         Command::Learn(args) => commands::learn::run(&args),
+        Command::Points(args) => commands::points::run(&args),
         Command::Summary(args) => commands::summary::run(&args),
         Command::Import(args) => commands::import::run(&args),
         Command::Cycles(args) => commands::cycles::run(&args),

@@ -99,16 +99,29 @@ pub fn resolved(path: &Path) -> PathBuf {
 
 /// Remarks beside the answer. They go to standard error at once, and into the JSON.
 #[derive(Default, Serialize)]
-pub struct Notes(Vec<String>);
+pub struct Notes {
+    #[serde(flatten)]
+    pub points: Option<PointFacts>,
+    notes: Vec<String>,
+}
+
+/// What every answer that rests on coverage says of its points.
+#[derive(Serialize)]
+pub struct PointFacts {
+    pub waived_points: usize,
+    /// The points that an earlier cycle had too, and those that only the newest has. `None` without such a cycle.
+    pub carried_over_points: Option<usize>,
+    pub added_points: Option<usize>,
+}
 
 impl Notes {
     pub fn iter(&self) -> impl Iterator<Item = &String> {
-        self.0.iter()
+        self.notes.iter()
     }
 
     pub fn add(&mut self, note: String) {
         _ = writeln!(std::io::stderr(), "note: {}", text::printable(&note));
-        self.0.push(note);
+        self.notes.push(note);
     }
 
     pub fn add_copies(&mut self, copies: usize) {
@@ -145,6 +158,7 @@ pub fn json(answer: &impl Serialize, notes: &Notes) -> Result<Vec<u8>> {
     struct Document<'a, T> {
         #[serde(flatten)]
         answer: &'a T,
+        #[serde(flatten)]
         notes: &'a Notes,
     }
     let mut bytes = serde_json::to_vec_pretty(&Document { answer, notes })?;

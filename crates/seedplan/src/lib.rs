@@ -52,6 +52,7 @@
 //! | Choose each next run for a launcher of your own | [`policy::Pilot`], and [`simulate`] to compare policies |
 //! | Run a regression on one machine or on Slurm | `run`, on Unix |
 //! | Fill a history from data of your own | [`history::Builder`] |
+//! | List holes and rare points | [`points`] |
 //! | Keep history between regressions | [`store`], [`export`] |
 //!
 //! The programs `plan`, `minimize` and `steer` in `examples/` run with `cargo run --example NAME`.
@@ -78,13 +79,16 @@ pub mod rank;
 pub mod run;
 mod solve;
 
-pub use answers::{backtest, curve, export, hierarchy, leads, minimize, planning, simulate};
+pub use answers::{backtest, curve, export, hierarchy, leads, minimize, planning, points, simulate};
 pub use base::error::{BadFile, Complaint, Error, Remedy, Result};
 pub use base::names::natural_key;
 pub use base::{BuildId, Cost, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
 pub use base::{limits, seeds, sparse, watch};
 pub use estimate::{Model, outlook};
-pub use evidence::{CurrentBuild, Filter, RunCounts, Selection, Summary, Tally, TestSummary, names_matching};
+pub use evidence::{
+    CurrentBuild, Filter, RunCounts, Selection, Summary, Tally, TestSummary, Waived, WaivedPoint, names_matching,
+    names_matching_each,
+};
 pub use history::results;
 pub use io::{git, read, script, store, testlist};
 pub use rank::{Weighting, learn};

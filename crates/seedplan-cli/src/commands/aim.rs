@@ -132,7 +132,7 @@ fn shown_today(
     Input { history, selection, notes, .. }: &mut Input,
     listed_max: Option<&Vec<u64>>,
 ) -> (Option<Vec<u64>>, String) {
-    let Today { mut runs, cycle, absent } = today_in(history, selection);
+    let Today { mut runs, cycles, absent } = today_in(history, selection);
     match listed_max {
         // Tests that the list leaves out are no part of today's regression either.
         Some(max) => runs.iter_mut().zip(max).filter(|(_, max)| **max == 0).for_each(|(runs, _)| *runs = 0),
@@ -140,10 +140,11 @@ fn shown_today(
             format!("the newest cycle lacks {tests}; if it is not a whole regression, give today's with --plan")
         }),
     }
-    let source = match cycle {
+    let source = match cycles[..] {
         _ if history.probabilities().is_some() => "taken to be one run of each test, as the input has no runs".into(),
-        Some(cycle) => format!("the input's newest cycle, {}", printable(&history.cycles()[cycle])),
-        None => format!("the {} of the input", counted(runs.iter().sum::<u64>(), "run")),
+        [cycle] => format!("the input's newest cycle, {}", printable(&history.cycles()[cycle])),
+        [_, _, ..] => "the newest cycle of each testbench".into(),
+        [] => format!("the {} of the input", counted(runs.iter().sum::<u64>(), "run")),
     };
     (Some(runs), source)
 }

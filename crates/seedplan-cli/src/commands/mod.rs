@@ -16,6 +16,7 @@ pub mod man;
 pub mod minimize;
 pub mod plan;
 mod planned;
+pub mod points;
 pub mod rank;
 mod ranking;
 mod replay;

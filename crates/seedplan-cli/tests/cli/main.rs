@@ -1,6 +1,7 @@
 //! Runs the real binary on small files in a scratch folder.
 
 mod bugs;
+mod edits;
 mod evidence;
 #[cfg(unix)]
 mod examples;
@@ -19,6 +20,7 @@ mod minimize;
 #[cfg(unix)]
 mod outputs;
 mod planning;
+mod points;
 mod ranking;
 mod report;
 mod results;

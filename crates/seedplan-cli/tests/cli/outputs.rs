@@ -13,6 +13,7 @@ const ANSWERS: &[&str] = &[
     "rank runs.csv",
     "rank runs.csv --list tests",
     "learn choices.csv",
+    "points runs.csv",
     "summary runs.csv",
     "import runs.csv",
     "cycles",

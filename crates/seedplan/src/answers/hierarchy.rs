@@ -51,6 +51,11 @@ impl<'a> Hierarchy<'a> {
     }
 }
 
+/// The innermost scope of a point, with the levels above it.
+pub(super) fn scope_of(name: &str) -> String {
+    levels_of(name).collect::<Vec<_>>().join("/")
+}
+
 /// The levels around a point, outermost first.
 fn levels_of(name: &str) -> impl Iterator<Item = &str> {
     let is_place = |&(colon, _): &(usize, _)| !name[..colon].ends_with(':') && !name[colon + 1..].starts_with(':');

@@ -7,4 +7,5 @@ pub mod hierarchy;
 pub mod leads;
 pub mod minimize;
 pub mod planning;
+pub mod points;
 pub mod simulate;

@@ -1,12 +1,14 @@
 //! Which points and runs count, and how much each point matters. Every command selects through here.
 
 use fixedbitset::FixedBitSet;
-use regex::Regex;
 
 use super::directed::{SingleRuns, single_runs};
+use super::patterns::names_matching_each;
+use super::waivers::Waived;
 use super::{CurrentBuild, Design, LivePoints, TestHits};
 use crate::base::error::{Remedy, Result, invalid, quoted};
-use crate::base::{Id, Names, PointId, TestId};
+use crate::base::{CycleId, Id, PointId, TestId};
+use crate::history::follow::is_gone;
 use crate::history::{Coverage, History, Run, Status};
 
 /// The largest weight. Sums of weights below it cannot overflow.
@@ -23,6 +25,8 @@ pub struct Filter {
     pub exclude: Vec<String>,
     /// Patterns with weights. The last match wins, the default is 1, and 0 excludes.
     pub weights: Vec<(String, f64)>,
+    /// Patterns of points that need not be covered, each with the reason. Unlike the others, one may match nothing.
+    pub waivers: Vec<(String, String)>,
     /// Whether the coverage of failed runs counts.
     pub include_failed: bool,
     /// Whether only the points of the newest build count, and not those of every test's newest run.
@@ -50,21 +54,46 @@ impl Filter {
 
     /// By point: how much it matters, or 0 where it does not count.
     pub(crate) fn weights_in(&self, history: &History) -> Result<Vec<f64>> {
+        let Matched { mut weights, waivers, .. } = self.matched_in(history)?;
+        waivers.iter().flatten().for_each(|point| weights[point.index()] = 0.0);
+        Ok(weights)
+    }
+
+    fn matched_in(&self, history: &History) -> Result<Matched<'_>> {
+        let patterns = (self.include.iter().chain(&self.exclude))
+            .chain(self.weights.iter().map(|(pattern, _)| pattern))
+            .chain(self.waivers.iter().map(|(pattern, _)| pattern));
+        let patterns: Vec<_> = patterns.map(String::as_str).collect();
+        let mut matches = points_matching(history, &patterns)?;
+        let waivers = matches.split_off(patterns.len() - self.waivers.len());
+        let (include, rest) = matches.split_at(self.include.len());
+        let (exclude, weighted) = rest.split_at(self.exclude.len());
+
         let count = history.points().len();
         let (mut counts, mut weights) = (vec![self.include.is_empty(); count], vec![1.0; count]);
-        for (patterns, verdict) in [(&self.include, true), (&self.exclude, false)] {
-            for pattern in patterns {
-                points_matching(history, pattern)?.into_iter().for_each(|point| counts[point.index()] = verdict);
-            }
+        for (matches, verdict) in [(include, true), (exclude, false)] {
+            matches.iter().flatten().for_each(|point| counts[point.index()] = verdict);
         }
-        for (pattern, weight) in &self.weights {
+        for ((pattern, weight), points) in self.weights.iter().zip(weighted) {
             if !(0.0..=MAX_WEIGHT).contains(weight) {
                 invalid!("the weight of {} is {weight}; give a number from 0 to {MAX_WEIGHT:e}", quoted(pattern));
             }
-            points_matching(history, pattern)?.into_iter().for_each(|point| weights[point.index()] = *weight);
+            points.iter().for_each(|point| weights[point.index()] = *weight);
         }
-        Ok(weights.into_iter().zip(counts).map(|(weight, counts)| if counts { weight } else { 0.0 }).collect())
+        let weights =
+            weights.into_iter().zip(counts).map(|(weight, counts)| if counts { weight } else { 0.0 }).collect();
+        Ok(Matched { weights, waivers, unmatched: matches.iter().position(Vec::is_empty).map(|index| patterns[index]) })
     }
+}
+
+/// What the patterns of a filter match.
+struct Matched<'a> {
+    /// By point, before waivers.
+    weights: Vec<f64>,
+    /// By waiver.
+    waivers: Vec<Vec<PointId>>,
+    /// The first pattern that matches nothing, unless it is a waiver.
+    unmatched: Option<&'a str>,
 }
 
 /// The numbers of one test's runs.
@@ -86,6 +115,7 @@ pub struct Selection {
     include_failed: bool,
     builds: Vec<CurrentBuild>,
     retired: usize,
+    waived: Waived,
     single_runs: SingleRuns,
 }
 
@@ -94,25 +124,39 @@ impl Selection {
     ///
     /// A point that the design no longer has does not count.
     pub fn new(history: &History, filter: &Filter) -> Result<Self> {
-        let (count, mut weights) = (history.points().len(), filter.weights_in(history)?);
-        let patterns = filter.include.iter().chain(&filter.exclude).chain(filter.weights.iter().map(|(name, _)| name));
-        for pattern in patterns.filter(|_| count > 0) {
-            check_pattern(history, pattern)?;
+        let (count, Matched { mut weights, waivers, unmatched }) =
+            (history.points().len(), filter.matched_in(history)?);
+        if let Some(pattern) = unmatched.filter(|_| count > 0) {
+            let kinds: Vec<_> = history.kinds().iter().map(|(_, kind)| kind).collect();
+            invalid!(
+                "{} matches no point; give a kind ({}), a whole name, or part of a name between stars, as in '*alu*'",
+                quoted(pattern),
+                kinds.join(", ")
+            );
         }
         let mut points = FixedBitSet::with_capacity(count);
         points.extend((0..count).filter(|&point| weights[point] > 0.0));
         let (counts, chosen) = (|run: &Run| filter.counts(run.status), points.count_ones(..));
         let hits = TestHits::new(history, counts);
-        let Design { points: live, builds } =
+        let Design { points: mut live, builds } =
             filter.live_points_in(history).design(count, |test, set| hits.add_to(test, set));
+        // The newest build declares a point whose line is gone only if the cycle that lost it has been removed.
+        let is_in_newest =
+            |point| builds.first().is_some_and(|newest| history.declared_by(newest.build).contains(point));
+        let gone = history.points().iter().filter(|&(point, name)| is_gone(name) && !is_in_newest(point));
+        gone.for_each(|(point, _)| live.remove(point.index()));
         points.intersect_with(&live);
         let retired = chosen - points.count_ones(..);
+        let mut hit = FixedBitSet::with_capacity(count);
+        history.tests().ids().filter(|_| !waivers.is_empty()).for_each(|test| hits.add_to(test, &mut hit));
+        let waived = Waived::new(&waivers, &live, &points, &hit);
+        waived.points.iter().for_each(|waived| points.remove(waived.point.index()));
         points.zeroes().for_each(|point| weights[point] = 0.0);
         if count > 0 && points.is_clear() {
-            invalid!("the filters and weights leave none of the {count} points; loosen them");
+            invalid!("the filters, weights and waivers leave none of the {count} points; loosen them");
         }
         let single_runs = single_runs(history, counts);
-        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, single_runs })
+        Ok(Self { points, weights, include_failed: filter.include_failed, builds, retired, waived, single_runs })
     }
 
     /// The builds whose points count, newest first. Empty where the input does not declare its points.
@@ -123,6 +167,36 @@ impl Selection {
     /// How many points would count, had those builds not dropped them.
     pub fn retired(&self) -> usize {
         self.retired
+    }
+
+    /// What the waivers have left out.
+    pub fn waived(&self) -> &Waived {
+        &self.waived
+    }
+
+    /// How many of the points that count were first listed in the newest cycle, where an earlier one has coverage.
+    pub fn added(&self, history: &History) -> Option<usize> {
+        let runs = history.runs().iter().filter_map(|run| Some((run, self.coverage_of(run)?)));
+        let newest = runs.clone().max_by_key(|(run, _)| run.recency)?.0.cycle;
+        let (mut earlier, mut builds) = (None, foldhash::HashSet::default());
+        for (_, coverage) in runs.filter(|(run, _)| run.cycle != newest) {
+            let earlier = earlier.get_or_insert_with(FixedBitSet::new);
+            match coverage.build {
+                Some(build) if builds.insert(build) => history.declared_by(build).add_to(earlier),
+                Some(_) => {}
+                None => coverage.hits.add_to(earlier),
+            }
+        }
+        Some(self.points.difference(&earlier?).count())
+    }
+
+    /// The newest cycle of each testbench, newest first. Together they are the regression as it runs today.
+    pub fn newest_cycles(&self) -> Vec<CycleId> {
+        let (mut cycles, mut testbenches) = (Vec::new(), foldhash::HashSet::default());
+        for build in self.builds.iter().filter(|build| testbenches.insert(build.testbench)) {
+            cycles.extend(build.cycle.filter(|cycle| !cycles.contains(cycle)));
+        }
+        cycles
     }
 
     /// The tests with only one distinct run that are taken not to be random, ascending.
@@ -143,14 +217,9 @@ impl Selection {
     /// Makes the points that `recent` runs covered worth nothing, so that a plan goes after the others.
     /// They stay evidence for the estimator. Returns how many they are.
     pub fn discount_covered(&mut self, history: &History, recent: &History) -> Result<usize> {
-        let mut hit = FixedBitSet::new();
-        recent
-            .runs()
-            .iter()
-            .filter_map(|run| self.coverage_of(run))
-            .for_each(|coverage| coverage.hits.add_to(&mut hit));
-        let ours = hit.ones().filter_map(|point| history.points().find(&recent.points()[PointId::at(point)]));
-        let covered: Vec<_> = ours.filter(|point| self.points.contains(point.index())).collect();
+        let runs = (0..recent.runs().len()).filter(|&run| self.coverage_of(&recent.runs()[run]).is_some());
+        let hit = history.points_hit_in(recent, runs);
+        let covered: Vec<_> = hit.intersection(&self.points).map(PointId::at).collect();
         if covered.is_empty() {
             invalid!(
 Remedy::CoveredRuns =>
@@ -216,36 +285,13 @@ Remedy::CoveredRuns =>
     }
 }
 
-fn points_matching(history: &History, pattern: &str) -> Result<Vec<PointId>> {
-    let mut points = names_matching(history.points(), pattern)?;
-    if let Some((kind, _)) = history.kinds().iter().find(|(_, kind)| kind.eq_ignore_ascii_case(pattern)) {
-        points.extend(history.points().ids().filter(|&point| history.kind_of(point) == kind));
+/// By pattern: the points that have it as their kind, or whose name matches it.
+fn points_matching(history: &History, patterns: &[&str]) -> Result<Vec<Vec<PointId>>> {
+    let mut matches = names_matching_each(history.points(), patterns)?;
+    for (pattern, points) in patterns.iter().zip(&mut matches) {
+        if let Some((kind, _)) = history.kinds().iter().find(|(_, kind)| kind.eq_ignore_ascii_case(pattern)) {
+            points.extend(history.points().ids().filter(|&point| history.kind_of(point) == kind));
+        }
     }
-    Ok(points)
-}
-
-fn check_pattern(history: &History, pattern: &str) -> Result<()> {
-    if points_matching(history, pattern)?.is_empty() {
-        let kinds: Vec<_> = history.kinds().iter().map(|(_, kind)| kind).collect();
-        invalid!(
-            "{} matches no point; give a kind ({}), a whole name, or part of a name between stars, as in '*alu*'",
-            quoted(pattern),
-            kinds.join(", ")
-        );
-    }
-    Ok(())
-}
-
-/// The names that match a pattern in which `*` stands for any text and `?` for one character.
-/// A pattern that is itself a name matches that name alone.
-pub fn names_matching<I: Id>(names: &Names<I>, pattern: &str) -> Result<Vec<I>> {
-    let exact = names.find(pattern);
-    if exact.is_some() || !pattern.contains(['*', '?']) {
-        return Ok(exact.into_iter().collect());
-    }
-    let wildcards = regex::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".");
-    let Ok(regex) = Regex::new(&format!("(?s)^{wildcards}$")) else {
-        invalid!("the pattern {} is too long; shorten it", quoted(pattern));
-    };
-    Ok(names.iter().filter(|(_, name)| regex.is_match(name)).map(|(id, _)| id).collect())
+    Ok(matches)
 }

@@ -477,9 +477,18 @@ impl Dispatcher<'_> {
 
     /// Without history, these are the first points that the filter and the goal can be checked against.
     fn check_first_points(&mut self, test: TestId, lists_misses: bool) -> Result<()> {
-        if let Err(error) = Selection::new(self.unstored.so_far(), &self.regression.filter) {
-            self.tell(Event::Note(format!("in the first coverage, {error}")));
-        }
+        let filter = &self.regression.filter;
+        let notes = match Selection::new(self.unstored.so_far(), filter) {
+            Ok(selection) => {
+                let (waived, unmatched) = (selection.waived().points.len(), &selection.waived().unmatched);
+                let first = unmatched.first().map(|&waiver| quoted(&filter.waivers[waiver].0));
+                let idle =
+                    first.map(|first| format!("{} of the waivers match no point, such as {first}", unmatched.len()));
+                (waived > 0).then(|| format!("waived {waived} of the points")).into_iter().chain(idle).collect()
+            }
+            Err(error) => vec![error.to_string()],
+        };
+        notes.into_iter().for_each(|note| self.tell(Event::Note(format!("in the first coverage, {note}"))));
         if self.regression.stops.coverage.is_some() && !lists_misses {
             invalid!(
                 Remedy::Plateau =>

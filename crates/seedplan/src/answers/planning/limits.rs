@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::base::error::{Remedy, Result, invalid, quoted};
 use crate::base::{Id, TestId};
-use crate::evidence::{Selection, names_matching};
+use crate::evidence::{Selection, names_matching_each};
 use crate::history::History;
 use crate::io::read::RunLimits;
 use crate::io::testlist::{Hold, TestList};
@@ -84,8 +84,8 @@ impl Limits<'_> {
         };
         let mut ranges = vec![usual; history.tests().len()];
         let Some((path, rows)) = self.rows else { return Ok(ranges) };
-        for row in rows {
-            let matching = names_matching(history.tests(), &row.tests)?;
+        let patterns: Vec<_> = rows.iter().map(|row| &row.tests).collect();
+        for (row, matching) in rows.iter().zip(names_matching_each(history.tests(), &patterns)?) {
             if matching.is_empty() {
                 let (path, pattern) = (path.display(), quoted(&row.tests));
                 invalid!("{path}: {pattern} matches no test of the input; correct or remove the row");

@@ -38,7 +38,7 @@ pub use self::results::{Describe, ResultsReading, holds_only_results, results};
 pub(crate) use self::run_folder::{RunFolder, RunReader};
 pub use self::table::{
     ChoiceTables, ColumnName, Decimal, RunLimits, StatusName, TableOptions, as_text, is_like_formula, name_of,
-    read_choices, read_limits, read_marks, read_plan, read_weights,
+    read_choices, read_limits, read_marks, read_plan, read_waivers, read_weights,
 };
 pub(crate) use self::table::{point_heading, with_dialect};
 pub use crate::base::dates::{DayOrder, parse_date};

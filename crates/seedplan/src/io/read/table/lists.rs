@@ -1,4 +1,4 @@
-//! Tables without coverage: manifests, results, plans, limits and weights.
+//! Tables without coverage: manifests, results, plans, limits, weights and waivers.
 
 use std::path::Path;
 
@@ -8,9 +8,13 @@ use super::open::Table;
 use super::options::TableOptions;
 use super::records::Row;
 use crate::base::error::{Fault, Result, quoted};
+use crate::base::names::plain;
 use crate::history::Contents;
 use crate::io::read::parsed::{Manifest, ManifestRow};
 use crate::io::read::source::Source;
+
+/// What a table of waivers may call its reasons. In any other table, these may be points.
+const REASONS: [&str; 4] = ["reason", "why", "justification", "rationale"];
 
 /// Limits on the runs of the tests that match a pattern.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,6 +102,19 @@ pub fn read_weights(path: &Path, options: &TableOptions) -> Result<Vec<(String, 
         table.map(1, |header, row| {
             let weight = header.optional(row, Some(weight), |text| header.numbers.amount(text))?;
             Ok((header.name(row, point)?.to_owned(), weight.unwrap_or(1.0)))
+        })
+    })
+}
+
+/// Reads a table `point,reason`, in which a point is a name, a pattern or a kind. A reason may be blank or missing.
+pub fn read_waivers(path: &Path, options: &TableOptions) -> Result<Vec<(String, String)>> {
+    in_file(path, |source| {
+        let mut table = open(source, options, "point,reason")?;
+        let point = table.header.require(Role::Point)?;
+        let named = table.header.columns.names.iter().position(|name| REASONS.contains(&plain(name).as_str()));
+        let reason = named.map_or_else(|| table.header.find(Role::Remark), |column| Ok(Some(column)))?;
+        table.map(1, |header, row| {
+            Ok((header.name(row, point)?.to_owned(), Header::text(row, reason).unwrap_or_default().to_owned()))
         })
     })
 }
