@@ -15,6 +15,7 @@ from pathlib import Path
 
 import commands
 import cover
+import edits
 import feedback
 import learn
 import planning
@@ -51,6 +52,8 @@ PARTS: dict[str, tuple[Callable[[Setting], Table], str | None]] = {
     "greedy": (planning.greedy, None),
     "large-plan": (planning.large, None),
     "store": (commands.store, None),
+    "year": (edits.year, None),
+    "waivers": (edits.waivers, None),
     "proof": (cover.proof, None),
     "real-proof": (cover.real_proof, "covers"),
     "large-cover": (cover.large, None),
@@ -60,8 +63,8 @@ PARTS: dict[str, tuple[Callable[[Setting], Table], str | None]] = {
     "budget": (cover.budget, "covers"),
     "heuristics": (cover.heuristics, "covers"),
 }
-# These compare answers more than times, and are slow, so they run only when named.
-ON_REQUEST = ("budget", "heuristics")
+# These are slow, so they run only when named.
+ON_REQUEST = ("budget", "heuristics", "year")
 
 
 def printed(table: Table) -> str:
