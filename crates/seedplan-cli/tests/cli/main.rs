@@ -2,6 +2,7 @@
 
 mod bugs;
 mod changes;
+mod edits;
 mod evidence;
 #[cfg(unix)]
 mod examples;
@@ -20,6 +21,7 @@ mod minimize;
 #[cfg(unix)]
 mod outputs;
 mod planning;
+mod points;
 mod ranking;
 mod report;
 mod results;

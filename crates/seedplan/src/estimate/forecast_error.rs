@@ -24,6 +24,10 @@ pub(crate) struct ForecastError {
     pub unseen_groups: usize,
     /// By later group: tests, with their raw hit rates.
     pub raw_rates: Rows<(u32, f32)>,
+    /// How many groups, at the end, hold common points, which keep their raw rates.
+    pub common_groups: usize,
+    /// By test: the common points that just one of its runs hit, over those that none did.
+    pub common_discovery_rates: Vec<f64>,
     /// By test: its runs in the history.
     pub runs: Vec<usize>,
     /// How many points were hit only once. The forecast for points never hit rests on them.
@@ -97,8 +101,20 @@ impl Model {
         // Tests with one run may all be directed, and then they add nothing to that run.
         let loss_if_directed = (expected - raw) * share_with_one_run;
         let low = (expected - margin.max(loss_if_directed)).max(0.0);
-        let high = (expected + margin).min(self.total_weight()).max(expected);
+        let high = (expected + margin + self.gain_from_common_points(error, plan)).min(self.total_weight()).max(expected);
         Some([low, high])
+    }
+
+    /// What a plan's tests may add of the common points that only other tests have hit. The forecast does not count on it.
+    ///
+    /// By Good and Turing, a test's next run finds as many as a past run had to itself, and later runs find ever fewer.
+    fn gain_from_common_points(&self, error: &ForecastError, plan: &[u64]) -> f64 {
+        let (misses, groups) = (self.misses(plan), self.group_weights.len());
+        let missed = |group: usize| self.group_weights[group] * (1.0 - self.group_chance(group, &misses));
+        let missed: f64 = (groups - error.common_groups..groups).map(missed).sum();
+        let tests = plan.iter().zip(&error.runs).zip(&error.common_discovery_rates);
+        let hazard: f64 = tests.map(|((&planned, &past), rate)| rate * (planned as f64 / past.max(1) as f64).ln_1p()).sum();
+        missed * -(-hazard).exp_m1()
     }
 
     /// What a plan would cover if every test hit each point exactly as often as it did in the history.

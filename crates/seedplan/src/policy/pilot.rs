@@ -5,11 +5,10 @@ use super::learning::LearningPolicy;
 use super::paper::PaperPolicy;
 use super::remaining::Remaining;
 use super::{CoverageState, Policy};
-use crate::evidence::recent_runs;
 use crate::base::error::{Remedy, Result, invalid};
 use crate::base::{Id, PointId, PointSet, TestId};
 use crate::estimate::{Estimator, Evidence, Model, Objective, estimate, model_of};
-use crate::evidence::Selection;
+use crate::evidence::{Selection, recent_runs};
 use crate::history::{History, RateList};
 use crate::solve::plan::{self, Request};
 

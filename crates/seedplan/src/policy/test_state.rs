@@ -30,8 +30,8 @@ pub(super) struct TestState {
     failures: usize,
     /// What the history expects of it, until this regression has borne that out or refuted it.
     baseline: Option<Baseline>,
-    /// Its runs in this regression, as long as all are strange.
-    strange: usize,
+    /// Its runs in this regression, as long as all are outliers.
+    outliers: usize,
 }
 
 impl TestState {
@@ -43,7 +43,7 @@ impl TestState {
             idle_since: newest.filter(|run| run.cycle != newest_cycle).map(|run| run.recency),
             has_ended: false,
             runs_without_gain: 0,
-            strange: 0,
+            outliers: 0,
             is_directed: false,
             failures,
             baseline,
@@ -62,11 +62,11 @@ impl TestState {
         self.works = true;
         self.failures = 0;
         let Some(baseline) = self.baseline.take() else { return };
-        self.strange = if baseline.is_outlier(&hits.to_vec().into(), comparable) { self.strange + 1 } else { 0 };
+        self.outliers = if baseline.is_outlier(&hits.to_vec().into(), comparable) { self.outliers + 1 } else { 0 };
         if self.has_changed() {
             self.runs -= self.past_runs;
             self.past_runs = 0.0;
-        } else if self.strange > 0 {
+        } else if self.outliers > 0 {
             self.baseline = Some(baseline);
         }
     }
@@ -85,10 +85,10 @@ impl TestState {
 
     /// Whether it needs another run to tell a change from luck.
     pub fn may_have_changed(&self) -> bool {
-        self.strange > 0 && !self.has_changed() && !self.is_broken()
+        self.outliers > 0 && !self.has_changed() && !self.is_broken()
     }
 
     pub fn has_changed(&self) -> bool {
-        self.strange == OUTLIERS_FOR_CHANGE
+        self.outliers == OUTLIERS_FOR_CHANGE
     }
 }

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::watch::Watch;
 use crate::base::{Id, PointId, PointSet, TestId};
 use crate::estimate::{Estimator, Model};
-use crate::evidence::{Filter, Selection};
+use crate::evidence::{Filter, Selection, recent_runs};
 use crate::history::History;
 use crate::io::read::{ReadOptions, read};
 use crate::solve::plan::Request;

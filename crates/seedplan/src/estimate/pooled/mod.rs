@@ -127,8 +127,25 @@ fn forecast_error(classes: &Classes, events: &Events) -> ForecastError {
     ForecastError {
         unseen_groups: REGIONS,
         raw_rates: shown.collect(),
+        common_groups: events.common.len(),
+        common_discovery_rates: common_discovery_rates(classes, events),
         runs: tests.iter().map(|test| test.runs.len()).collect(),
         points_hit_once: singles.map(|event| event.size()).sum(),
         burst_size: classes.burst_size(),
     }
+}
+
+/// By test: the common points that just one of its runs hit, over those that none did.
+fn common_discovery_rates(classes: &Classes, events: &Events) -> Vec<f64> {
+    let (tests, all) = (classes.evidence.tests.len(), events.common.iter().map(|event| event.size()).sum());
+    let (mut hit_once, mut never_hit) = (vec![0.0; tests], vec![all; tests]);
+    for event in &events.common {
+        for count in &classes.counts[event.class.index()] {
+            never_hit[count.test.index()] -= event.size();
+            if count.hits == 1 && count.runs > 1 {
+                hit_once[count.test.index()] += event.size();
+            }
+        }
+    }
+    hit_once.iter().zip(never_hit).map(|(once, never): (_, f64)| once / never.max(1.0)).collect()
 }

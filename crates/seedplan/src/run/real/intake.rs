@@ -122,7 +122,7 @@ impl Intake<'_> {
         let Some(coverage) = own.runs().last().and_then(|run| run.coverage.as_deref()) else { return Ok(None) };
         let (is_first, lists_misses) = (self.tally.points == 0, coverage.build.is_some());
         self.tally.has_total |= lists_misses;
-        let Changes { added, reweighed } = self.points.update(own, test, coverage, &self.regression.filter)?;
+        let Changes { added, reweighed } = self.points.update(own, (test, coverage), &self.regression.filter, self.recorder.occasion())?;
         if !added.is_empty() || !reweighed.is_empty() {
             scheduler.change_points(&added, &reweighed);
         }
@@ -135,9 +135,18 @@ impl Intake<'_> {
 
     /// Without history, these are the first points that the filter and the goal can be checked against.
     fn check_first_points(&mut self, test: TestId, lists_misses: bool) -> Result<()> {
-        if let Err(error) = Selection::new(self.recorder.own_history(), &self.regression.filter) {
-            self.tell(Event::Note(format!("in the first coverage, {error}")));
-        }
+        let filter = &self.regression.filter;
+        let notes = match Selection::new(self.recorder.own_history(), filter) {
+            Ok(selection) => {
+                let (waived, unmatched) = (selection.waived().points.len(), &selection.waived().unmatched);
+                let first = unmatched.first().map(|&waiver| quoted(&filter.waivers[waiver].0));
+                let idle =
+                    first.map(|first| format!("{} of the waivers match no point, such as {first}", unmatched.len()));
+                (waived > 0).then(|| format!("waived {waived} of the points")).into_iter().chain(idle).collect()
+            }
+            Err(error) => vec![error.to_string()],
+        };
+        notes.into_iter().for_each(|note| self.tell(Event::Note(format!("in the first coverage, {note}"))));
         if self.regression.stops.coverage.is_some() && !lists_misses {
             invalid!(
                 Remedy::Plateau =>

@@ -1,5 +1,6 @@
 //! Keeps the runs that have ended, in the manifest and in the store.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::executor::End;
@@ -7,6 +8,8 @@ use super::journal::{Identity, Journal, run_path};
 use super::manifest::Manifest;
 use crate::base::error::Result;
 use crate::base::{Cost, CostUnit};
+use crate::history::follow::{Occasion, Sources};
+use crate::io::git::Checkout;
 use crate::history::{Builder, History, RunRecord, Status};
 use crate::io::read::RunFolder;
 use crate::io::store::Feed;
@@ -18,6 +21,8 @@ pub(super) struct Recorder {
     pub identity: Identity,
     pub manifest: Manifest,
     pub feed: Feed,
+    /// What is checked out where the commands run.
+    checkout: Option<Checkout>,
     /// The runs that have ended since the last commit, with the points and builds of all that have ended.
     unstored: Builder,
     /// The store's unit of cost.
@@ -30,7 +35,8 @@ impl Recorder {
     pub fn new(identity: Identity, journal: &Journal, feed: Feed, unit: CostUnit, at_least: u16) -> Result<Self> {
         let unit = feed.cost_unit()?.unwrap_or(unit);
         let (manifest, unstored) = (Manifest::new(&journal.state(), unit)?, Builder::keeping_counts(at_least));
-        Ok(Self { identity, manifest, feed, unstored, unit, last_commit: Instant::now() })
+        let checkout = Checkout::of(Path::new("."));
+        Ok(Self { identity, manifest, feed, checkout, unstored, unit, last_commit: Instant::now() })
     }
 
     /// Keeps a run of this test.
@@ -54,6 +60,12 @@ impl Recorder {
         self.unstored.so_far()
     }
 
+    /// When, and on which sources, the regression's runs see the design.
+    pub fn occasion(&self) -> Occasion<'_> {
+        let sources = self.checkout.as_ref().map(|checkout| checkout as &dyn Sources);
+        Occasion { cycle: Some(&self.identity.cycle), is_one_cycle: true, sources, precedes: &|_| false }
+    }
+
     pub fn commit_if_due(&mut self) -> Result<()> {
         if self.last_commit.elapsed() >= COMMIT_PAUSE { self.commit() } else { Ok(()) }
     }
@@ -62,7 +74,7 @@ impl Recorder {
         if self.unstored.so_far().runs().is_empty() {
             return Ok(());
         }
-        let added = self.feed.add(self.unstored.so_far());
+        let added = self.feed.add(self.unstored.so_far(), self.checkout.as_ref());
         self.unstored.retain_runs(|_| false);
         self.last_commit = Instant::now();
         added
