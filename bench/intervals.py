@@ -33,9 +33,7 @@ def forecasts(
     given.append(("a quarter of the tests", 10 * (random.permutation(tests) <= (tests - 1) // 4)))
     given.append(("one test", 30 * (random.permutation(tests) == 0)))
     for kind, plan in given:
-        file.write_text(
-            "test,runs\n" + "".join(f"{test},{runs}\n" for test, runs in zip(pool.tests, plan, strict=True))
-        )
+        pool.write_plan(file, plan)
         yield kind, plan, ask(binary, "evaluate", history, "--plan", file)
 
 

@@ -52,6 +52,10 @@ class Pool:
                     cells[:, 1] = np.unpackbits(self.hits[index, seed], count=self.points) + ord("0")
                     file.write(f"{test},{seed},{self.cost[index]:.0f}".encode() + cells.tobytes() + b"\n")
 
+    def write_plan(self, path: Path, plan: Integers) -> None:
+        rows = (f"{test},{runs}\n" for test, runs in zip(self.tests, plan, strict=True))
+        path.write_text("test,runs\n" + "".join(rows))
+
     def budgets(self, *seeds: int) -> Iterator[tuple[str, Floats, int]]:
         """As much as so many seeds of every test, in runs and in cost: the flag, each test's price, and the limit."""
         for flag, prices in (("--runs", np.ones(len(self.tests))), ("--cost", self.cost)):

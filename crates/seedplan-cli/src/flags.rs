@@ -20,6 +20,7 @@ const DEPENDENCIES: &[Dependency] = &[
     Dependency { command: None, flags: &["pattern", "skip-bad"], need_one_of: &["input", "covered"] },
     Dependency { command: None, flags: &["tests-root"], need_one_of: &["tests", "plan", "start", "earlier"] },
     Dependency { command: Some("plan"), flags: &["seed", "allow-any-name"], need_one_of: &["command"] },
+    Dependency { command: Some("cycles"), flags: &["plan", "within"], need_one_of: &["coverage"] },
     Dependency { command: Some("rank"), flags: &["remainder"], need_one_of: &["top", "cost", "drop-prefixes"] },
     Dependency {
         command: Some("learn"),

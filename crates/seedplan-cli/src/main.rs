@@ -68,8 +68,8 @@ enum Command {
     Summary(commands::summary::Args),
     /// Keep these runs in the store, which commands read when given no input
     Import(commands::import::Args),
-    /// List the regressions in the store, or remove one
-    Cycles(commands::cycles::Args),
+    /// How did each regression do, and when will coverage close?
+    Cycles(Box<commands::cycles::Args>),
     /// Write the store as CSV tables
     Export(commands::export::Args),
     /// Print a script that makes a shell complete commands and flags
@@ -127,7 +127,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Learn(args) => commands::learn::run(&args),
         Command::Summary(args) => commands::summary::run(&args),
         Command::Import(args) => commands::import::run(&args),
-        Command::Cycles(args) => commands::cycles::run(&args),
+        Command::Cycles(args) => commands::cycles::run(&args, &typed),
         Command::Export(args) => commands::export::run(&args),
         Command::Completions(args) => commands::completions::run(&args),
         Command::Man(args) => commands::man::run(&args),

@@ -29,7 +29,11 @@ fn main() -> Result {
     match job.as_str() {
         "choices" => return slowest_choice(&read(&[input], options, watch)?.history, amount as u64),
         "import" => keep(store::import(Path::new("history.db"), &[input], options, None, watch)?),
-        "cycles" => keep(store::Store::open(input)?.cycles()?),
+        "cycles" => {
+            let stored = ReadOptions { store: Some((input.into(), Default::default())), ..ReadOptions::default() };
+            let (history, filter) = (read(&[] as &[&Path], &stored, watch)?.history, Filter::default());
+            keep(seedplan::trend::Trend::new(&history, &filter, &Selection::new(&history, &filter)?)?.cycles());
+        }
         "list" => keep(TestList::read(input, &ListOptions::default())?),
         "learn" => {
             let choices = seedplan::read::read_choices(&[input.into()], &options.tables)?.choices;

@@ -52,6 +52,7 @@
 //! | Choose each next run for a launcher of your own | [`policy::Pilot`], and [`simulate`] to compare policies |
 //! | Run a regression on one machine or on Slurm | `run`, on Unix |
 //! | Fill a history from data of your own | [`history::Builder`] |
+//! | Follow coverage from cycle to cycle, and forecast when it closes | [`trend`] |
 //! | Keep history between regressions | [`store`], [`export`] |
 //!
 //! The programs `plan`, `minimize` and `steer` in `examples/` run with `cargo run --example NAME`.
@@ -78,7 +79,7 @@ pub mod rank;
 pub mod run;
 mod solve;
 
-pub use answers::{backtest, curve, export, hierarchy, leads, minimize, planning, simulate};
+pub use answers::{backtest, curve, export, hierarchy, leads, minimize, planning, simulate, trend};
 pub use base::error::{BadFile, Complaint, Error, Remedy, Result};
 pub use base::names::natural_key;
 pub use base::{BuildId, Cost, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};

@@ -23,7 +23,7 @@ pub struct AimArgs {
     pub cost: Option<Cost>,
     /// Find the cheapest plan that is expected to cover this percentage of all points
     #[arg(long, value_name = "PCT", value_parser = percentage, conflicts_with = "each", help_heading = "Budget or goal")]
-    coverage: Option<f64>,
+    pub coverage: Option<f64>,
     /// Find the cheapest plan that hits every reachable point with this probability, on raw hit rates
     #[arg(long, value_name = "PROB", value_parser = probability, help_heading = "Budget or goal")]
     each: Option<f64>,
@@ -128,7 +128,7 @@ impl AimArgs {
 }
 
 /// The plan that the history shows, and where in it. `listed_max` is by test, where a list names the tests.
-fn shown_today(
+pub fn shown_today(
     Input { history, selection, notes, .. }: &mut Input,
     listed_max: Option<&Vec<u64>>,
 ) -> (Option<Vec<u64>>, String) {

@@ -19,6 +19,7 @@ use crate::output::Notes;
 
 /// Flags that write, change or remove files, or that fit one occasion only. They must be typed.
 const TYPED_ONLY: &[&str] = &[
+    "between",
     "commands",
     "config",
     "cycle",
@@ -46,6 +47,9 @@ const REPLACED_BY: &[(&[&str], &[&str])] = &[
     (&["input"], &["since", "last", "store"]),
     (&["json", "csv"], &["output"]),
 ];
+
+/// Settings at the top of a file say what to plan from and for, so `cycles` lists the whole store in spite of them.
+const NOT_SHARED_WITH_CYCLES: &[&str] = &["coverage", "input", "last", "since"];
 
 /// Gives the flags that choose a file to each command that has settings.
 pub fn with_flags(cli: Command) -> Command {
@@ -134,7 +138,10 @@ fn in_force<'a>(file: &'a SettingsFile, command: &Command, typed: &ArgMatches) -
         stronger.extend(kept[first..].iter().filter(|setting| setting.is_on()).map(|setting| setting.flag));
     }
     // `false` and `[]` have done their work if they hide the same key at the top.
-    let hidden: Vec<_> = file.own.iter().filter(|setting| !setting.is_on()).map(|setting| setting.key).collect();
+    let mut hidden: Vec<_> = file.own.iter().filter(|setting| !setting.is_on()).map(|setting| setting.key).collect();
+    if command.get_name() == "cycles" {
+        hidden.extend(NOT_SHARED_WITH_CYCLES.iter().filter(|&&key| file.own.iter().all(|own| own.key != key)));
+    }
     kept.retain(|setting| setting.is_on() && !hidden.contains(&setting.key));
 
     let is_on_slurm = kept.iter().any(|setting| setting.key == "executor" && setting.values == ["slurm"])

@@ -139,7 +139,11 @@ fn a_budget_holds_where_run_times_vary() {
     let points: String = (0..50).map(|point| format!(",p{point}")).collect();
     let row = |run: usize| {
         let hits: String = (0..50).map(|point| if (point + run) % 25 == 0 { ",1" } else { ",0" }).collect();
-        format!("t{},{run},{}{hits}\n", run / 5, [40, 60, 100, 200][BuildHasherDefault::<DefaultHasher>::default().hash_one(run) as usize % 4])
+        format!(
+            "t{},{run},{}{hits}\n",
+            run / 5,
+            [40, 60, 100, 200][BuildHasherDefault::<DefaultHasher>::default().hash_one(run) as usize % 4]
+        )
     };
     let sandbox =
         Sandbox::with(&[("runs.csv", &format!("test,seed,cost{points}\n{}", (0..200).map(row).collect::<String>()))]);

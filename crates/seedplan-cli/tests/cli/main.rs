@@ -32,3 +32,4 @@ mod slurm;
 mod software;
 mod store;
 mod tables;
+mod trend;

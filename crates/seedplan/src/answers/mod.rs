@@ -8,3 +8,4 @@ pub mod leads;
 pub mod minimize;
 pub mod planning;
 pub mod simulate;
+pub mod trend;

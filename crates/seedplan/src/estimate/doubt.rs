@@ -5,7 +5,7 @@ use crate::estimate::Model;
 use crate::evidence::RunCost;
 
 /// Standard deviations that hold 90% of a normal distribution.
-const NINETY_PERCENT: f64 = 1.645;
+pub(super) const NINETY_PERCENT: f64 = 1.645;
 // No history measures how wrong an extrapolation from it is. These relative errors come from real and synthetic
 // regressions, where fresh seeds could be run; `bench/intervals.py` checks them.
 /// The error of what is forecast for points never hit.

@@ -4,6 +4,7 @@ mod bugs;
 mod conditions;
 mod doubt;
 mod evidence;
+mod growth;
 pub(crate) mod matrix;
 pub(crate) mod model;
 pub mod outlook;

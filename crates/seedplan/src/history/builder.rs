@@ -259,6 +259,7 @@ impl Builder {
             recency: 0,
             is_repeat: false,
             coverage: None,
+            repeated_coverage: None,
             has_status: record.status.is_some(),
             is_listed_again: record.is_listed_again,
             origin,

@@ -147,7 +147,10 @@ fn mark_repeats(runs: &mut [Run]) -> usize {
             }
         }
     }
-    repeats.iter().for_each(|&index| (runs[index].coverage, runs[index].is_repeat) = (None, true));
+    for &index in &repeats {
+        let run = &mut runs[index];
+        (run.repeated_coverage, run.is_repeat) = (run.coverage.take().map(Into::into), true);
+    }
     repeats.len()
 }
 

@@ -58,6 +58,8 @@ pub struct Run {
     pub is_repeat: bool,
     /// What it covered, where that was recorded.
     pub coverage: Option<Box<Coverage>>,
+    /// What a repeat covered. It is no evidence about the test, but it is part of what its cycle covered.
+    pub(crate) repeated_coverage: Option<Arc<Coverage>>,
     /// Whether its input states the status.
     pub(crate) has_status: bool,
     /// As in [`RunRecord`].

@@ -18,6 +18,7 @@ pub struct Chart {
     labels: Vec<Label>,
     /// Labels within the plot, each with its distance from the left and whether it has a dot.
     marks: Vec<(Label, f64, bool)>,
+    is_low: bool,
 }
 
 /// `style` is a class of `report.css`.
@@ -69,7 +70,13 @@ pub fn ends_of(values: impl Iterator<Item = f64>) -> [f64; 2] {
 
 impl Chart {
     pub fn new(title: impl Into<String>, description: String, x: Axis, y: Axis) -> Self {
-        Self { title: title.into(), description, x, y, paths: Vec::new(), labels: Vec::new(), marks: Vec::new() }
+        let (paths, labels, marks) = Default::default();
+        Self { title: title.into(), description, x, y, paths, labels, marks, is_low: false }
+    }
+
+    /// Makes it a strip that lines up beneath a chart with labels.
+    pub fn low(self) -> Self {
+        Self { is_low: true, ..self }
     }
 
     fn left(&self, x: &f64) -> f64 {

@@ -10,6 +10,7 @@ mod ranking;
 mod seeds;
 mod summary;
 mod table;
+mod trend;
 
 use std::path::PathBuf;
 
@@ -168,6 +169,7 @@ impl Args {
             points.section(),
             algorithms::section(proposal, for_coverage)?,
         ];
+        sections.extend(trend::section(input, proposal, self.aim.coverage)?);
         let history = &input.history;
         let read = match history.probabilities() {
             Some(_) => "The input is a table of probabilities, which are taken as exact.".into(),

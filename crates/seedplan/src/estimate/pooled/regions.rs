@@ -64,7 +64,9 @@ impl Regions {
             curves.fit(&observations, spectra[region][1] * size / weight, room)
         });
         // Good and Turing count only singles. They are too few to say which tests will find more, so the next rarest vote too.
-        let vote = |(weight, &triggers): (&f64, &usize)| if triggers <= FITTED { weight.sqrt() / (triggers as f64).powf(1.5) } else { 0.0 };
+        let vote = |(weight, &triggers): (&f64, &usize)| {
+            if triggers <= FITTED { weight.sqrt() / (triggers as f64).powf(1.5) } else { 0.0 }
+        };
         let votes: Vec<f64> = weights.iter().zip(&triggers).map(vote).collect();
         let mut totals = [f64::MIN_POSITIVE; REGIONS];
         region_of.iter().zip(&votes).for_each(|(&region, vote)| totals[region] += vote);
