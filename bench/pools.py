@@ -74,6 +74,10 @@ class Pool:
         """A run's cells for `status` and `defects`."""
         return f"failed,BUG-{self.found[test, seed].argmax()}" if self.has_failed[test, seed] else "passed,"
 
+    def write_plan(self, path: Path, plan: Integers) -> None:
+        rows = (f"{test},{runs}\n" for test, runs in zip(self.tests, plan, strict=True))
+        path.write_text("test,runs\n" + "".join(rows))
+
     def budgets(self, *seeds: int) -> Iterator[tuple[str, Floats, int]]:
         """As much as so many seeds of every test, in runs and in cost: the flag, each test's price, and the limit."""
         for flag, prices in (("--runs", np.ones(len(self.tests))), ("--cost", self.cost)):

@@ -53,6 +53,7 @@
 //! | Run a regression on one machine or on Slurm | `run`, on Unix |
 //! | Fill a history from data of your own | [`history::Builder`] |
 //! | List holes and rare points | [`points`] |
+//! | Follow coverage from cycle to cycle, and forecast when it closes | [`trend`] |
 //! | Keep history between regressions | [`store`], [`export`] |
 //!
 //! The programs `plan`, `minimize` and `steer` in `examples/` run with `cargo run --example NAME`.
@@ -78,15 +79,15 @@ pub mod rank;
 pub mod run;
 mod solve;
 
-pub use answers::{backtest, curve, export, hierarchy, leads, minimize, planning, points, simulate};
+pub use answers::{backtest, curve, export, hierarchy, leads, minimize, planning, points, simulate, trend};
 pub use base::error::{BadFile, Complaint, Error, Remedy, Result};
 pub use base::names::natural_key;
 pub use base::{BuildId, Cost, CostUnit, CycleId, Id, KindId, Names, PointId, PointSet, RunId, TestId};
 pub use base::{limits, seeds, sparse, watch};
 pub use estimate::{Model, outlook};
 pub use evidence::{
-ChangedTest, Changes,     CurrentBuild, Filter, RunCounts, Selection, Summary, Tally, TestSummary, Waived, WaivedPoint, names_matching,
-    names_matching_each,
+    ChangedTest, Changes, CurrentBuild, Filter, RunCounts, Selection, Summary, Tally, TestSummary, Waived, WaivedPoint,
+    names_matching, names_matching_each,
 };
 pub use history::results;
 pub use io::{git, read, script, store, testlist};

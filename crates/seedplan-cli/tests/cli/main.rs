@@ -35,3 +35,4 @@ mod slurm;
 mod software;
 mod store;
 mod tables;
+mod trend;

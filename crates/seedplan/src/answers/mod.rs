@@ -9,3 +9,4 @@ pub mod minimize;
 pub mod planning;
 pub mod points;
 pub mod simulate;
+pub mod trend;

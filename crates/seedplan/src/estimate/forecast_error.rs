@@ -5,7 +5,7 @@ use crate::estimate::Model;
 use crate::evidence::RunCost;
 
 /// Standard deviations that hold 90% of a normal distribution.
-const NINETY_PERCENT: f64 = 1.645;
+pub(super) const NINETY_PERCENT: f64 = 1.645;
 // No history measures how wrong an extrapolation from it is. These relative errors come from real and synthetic
 // regressions, where fresh seeds could be run; `bench/intervals.py` checks them.
 /// The error of what is forecast for points never hit.
@@ -101,7 +101,8 @@ impl Model {
         // Tests with one run may all be directed, and then they add nothing to that run.
         let loss_if_directed = (expected - raw) * share_with_one_run;
         let low = (expected - margin.max(loss_if_directed)).max(0.0);
-        let high = (expected + margin + self.gain_from_common_points(error, plan)).min(self.total_weight()).max(expected);
+        let high =
+            (expected + margin + self.gain_from_common_points(error, plan)).min(self.total_weight()).max(expected);
         Some([low, high])
     }
 
@@ -113,7 +114,8 @@ impl Model {
         let missed = |group: usize| self.group_weights[group] * (1.0 - self.group_chance(group, &misses));
         let missed: f64 = (groups - error.common_groups..groups).map(missed).sum();
         let tests = plan.iter().zip(&error.runs).zip(&error.common_discovery_rates);
-        let hazard: f64 = tests.map(|((&planned, &past), rate)| rate * (planned as f64 / past.max(1) as f64).ln_1p()).sum();
+        let hazard: f64 =
+            tests.map(|((&planned, &past), rate)| rate * (planned as f64 / past.max(1) as f64).ln_1p()).sum();
         missed * -(-hazard).exp_m1()
     }
 

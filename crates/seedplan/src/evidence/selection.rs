@@ -166,10 +166,17 @@ impl Selection {
             include_failed: filter.include_failed,
             builds,
             retired,
-waived,
+            waived,
             single_runs,
             changes: OnceLock::new(),
         })
+    }
+
+    /// By testbench: its tests.
+    pub(crate) fn tests_by_testbench(&self) -> Vec<Vec<TestId>> {
+        let mut tests = vec![Vec::new(); self.builds.iter().map(|build| build.testbench + 1).max().unwrap_or(0)];
+        self.builds.iter().for_each(|build| tests[build.testbench].extend(&build.tests));
+        tests
     }
 
     /// The builds whose points count, newest first. Empty where the input does not declare its points.

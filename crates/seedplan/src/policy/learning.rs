@@ -8,12 +8,12 @@ use super::backlog::Backlog;
 use super::budget::Budget;
 use super::deep_bugs::DeepBugs;
 use super::novelty::{Discoveries, Novelty};
-use crate::evidence::RecentRuns;
 use super::remaining::Remaining;
 use super::test_state::TestState;
 use super::{CoverageState, Policy, Setup};
 use crate::base::{Id, PointId, TestId};
 use crate::estimate::Evidence;
+use crate::evidence::RecentRuns;
 use crate::solve::plan::floor_of;
 
 /// A test that may hang gets no more runs while it holds more than this share of those in flight.
@@ -57,7 +57,13 @@ struct Counts {
 
 impl LearningPolicy {
     /// `evidence` holds the runs of the `recent`, and the model is made from it.
-    pub fn new(setup: &Setup, recent: Vec<RecentRuns>, evidence: &Evidence, remaining: &Remaining, budget: &Budget) -> Self {
+    pub fn new(
+        setup: &Setup,
+        recent: Vec<RecentRuns>,
+        evidence: &Evidence,
+        remaining: &Remaining,
+        budget: &Budget,
+    ) -> Self {
         let &Setup { history, selection, policy, .. } = setup;
         let mut novelty = Novelty::new(recent.len());
         let coverage = remaining.coverage();

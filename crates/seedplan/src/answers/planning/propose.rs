@@ -117,12 +117,18 @@ impl Planner<'_> {
             None => plan::cheapest_of_directed(&self.model, &request, runs, &watch.with_time_limit(COVER_TIME))?,
         };
         let plan = cover.map_or_else(|| plan::shrink(&self.model, &request, runs, watch), |cover| Ok(Some(cover)))?;
-        let Some(mut plan) = plan else { return Ok(None) };
+        let Some(plan) = plan else { return Ok(None) };
+        let mut plan = plan::keep_testbenches(&self.model, &request, runs, &self.selection.tests_by_testbench(), plan)?;
         let mut rivals_budget = self.budget_for_cheapest(&mut plan, &request, &budget)?;
-        if request.currency == Currency::Cost && plan.cost > self.model.cost_of(runs) && request.allows_each(runs) {
-            // What it seemed to save was only the error of the costs.
+        let todays_price = request.currency.price(&self.model, runs);
+        let is_dearer = match request.currency {
+            Currency::Cost => plan.cost > todays_price,
+            Currency::Runs => plan.runs.iter().sum::<u64>() as f64 > todays_price,
+        };
+        if is_dearer && request.allows_each(runs) {
+            // What it seemed to save was the error of the costs, or another testbench's coverage.
             let (expected, cost) = (self.model.expected(runs), self.model.cost_of(runs));
-            plan = Plan { runs: runs.clone(), expected, cost, bound: plan.bound.min(cost), ..plan };
+            plan = Plan { runs: runs.clone(), expected, cost, bound: plan.bound.min(todays_price), ..plan };
             rivals_budget = self.with_budget_of(runs, &budget);
         }
         Ok(Some(Proposal {

@@ -122,7 +122,8 @@ impl Intake<'_> {
         let Some(coverage) = own.runs().last().and_then(|run| run.coverage.as_deref()) else { return Ok(None) };
         let (is_first, lists_misses) = (self.tally.points == 0, coverage.build.is_some());
         self.tally.has_total |= lists_misses;
-        let Changes { added, reweighed } = self.points.update(own, (test, coverage), &self.regression.filter, self.recorder.occasion())?;
+        let Changes { added, reweighed } =
+            self.points.update(own, (test, coverage), &self.regression.filter, self.recorder.occasion())?;
         if !added.is_empty() || !reweighed.is_empty() {
             scheduler.change_points(&added, &reweighed);
         }

@@ -9,8 +9,8 @@ use super::manifest::Manifest;
 use crate::base::error::Result;
 use crate::base::{Cost, CostUnit};
 use crate::history::follow::{Occasion, Sources};
-use crate::io::git::Checkout;
 use crate::history::{Builder, History, RunRecord, Status};
+use crate::io::git::Checkout;
 use crate::io::read::RunFolder;
 use crate::io::store::Feed;
 

@@ -35,6 +35,7 @@ pub(crate) use self::optimism::cost_optimism;
 pub(crate) use self::problem::COST_TOLERANCE;
 use self::problem::Problem;
 pub use self::race::{Course, race};
+pub(crate) use self::shrink::keep_testbenches;
 pub use self::shrink::shrink;
 pub use self::trial::grant_trials;
 use crate::base::CostUnit;

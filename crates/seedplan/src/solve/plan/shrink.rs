@@ -10,6 +10,7 @@ use super::{Algorithm, Plan, Request, best, greedy, improve};
 use crate::base::error::Result;
 use crate::base::kernel::Row;
 use crate::base::watch::Watch;
+use crate::base::{Id, TestId};
 use crate::estimate::Model;
 use crate::estimate::model::as_reals;
 
@@ -92,6 +93,34 @@ pub fn shrink(model: &Model, request: &Request, today: &[u64], watch: &Watch) ->
     Ok(cheapest.map(|runs| Plan::cheapest(model, runs, request.currency, bound)))
 }
 
+/// Adds runs until each testbench's own tests cover as much as they do today, as far as the limits allow.
+/// A gain in one testbench cannot then pay for a loss in another. `testbenches` has the tests of each.
+pub(crate) fn keep_testbenches(
+    model: &Model,
+    request: &Request,
+    today: &[u64],
+    testbenches: &[Vec<TestId>],
+    plan: Plan,
+) -> Result<Plan> {
+    if testbenches.len() < 2 {
+        return Ok(plan);
+    }
+    let request = Request { runs: None, cost: None, ..request.clone() };
+    let (whole, mut runs) = (Problem::new(model, &request, None, None)?, plan.runs);
+    for tests in testbenches {
+        let only_its = |counts: &[u64]| {
+            let mut own = vec![0; whole.max.len()];
+            tests.iter().for_each(|test| own[test.index()] = counts.get(test.index()).copied().unwrap_or(0));
+            own
+        };
+        let request = Request { min: only_its(&whole.min), max: only_its(&whole.max), ..request.clone() };
+        if let Some(own) = Requirement::new(model, &as_reals(&only_its(today))).top_up(&request, only_its(&runs)) {
+            tests.iter().for_each(|test| runs[test.index()] = own[test.index()]);
+        }
+    }
+    Ok(Plan::cheapest(model, runs, request.currency, plan.bound))
+}
+
 /// A plan that about meets a blend of two requirements, and the least price of any that does.
 fn cheapest_for_blend(
     [first, second]: &[Requirement; 2],
@@ -131,6 +160,18 @@ mod tests {
         let (runs, failures) = (&[9.0; 3], &Failures::default());
         estimate.add_deep_bugs(&Observations { hit_rates: &rates, weights: &weights, costs: &costs, runs, failures });
         Model::new(estimate, costs.into_iter().map(RunCost::exact).collect(), weights.to_vec())
+    }
+
+    #[test]
+    fn no_testbench_pays_for_another() {
+        // Each test hits a point of its own every other run, and the first one's is worth a hundred times as much.
+        let rates: Vec<RateList> = (0..2).map(|point| [(point, 0.5)].into_iter().collect()).collect();
+        let model = Model::new(Estimate::exact(rates.into(), 2), vec![RunCost::exact(1.0); 2], vec![100.0, 1.0]);
+        let (request, today) = (Request::default(), [2, 6]);
+        let traded = shrink(&model, &request, &today, &Watch::default()).unwrap().unwrap();
+        assert_eq!(traded.runs, [3, 0]);
+        let testbenches = [0, 1].map(|test| vec![TestId::at(test)]);
+        assert_eq!(keep_testbenches(&model, &request, &today, &testbenches, traded).unwrap().runs, [3, 6]);
     }
 
     #[test]
