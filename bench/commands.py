@@ -38,7 +38,7 @@ def jobs(setting: Setting, size: int, scratch: Path) -> dict[str, Job]:
         "`summary`": Job(["summary", table], ["summary", table]),
         "`plan --runs`": Job(["plan", table, "--runs", runs], ["runs", table, runs]),
         "`plan --cost`": Job(["plan", table, "--cost", 100 * runs], ["cost", table, 100 * runs]),
-        "`plan --coverage`": Job(["plan", table, "--coverage", 70], ["coverage", table, 0.7]),
+        "`plan --coverage`": Job(["plan", table, "--coverage", 60], ["coverage", table, 0.6]),
         "`plan --each`": Job(["plan", table, "--each", 0.9], ["each", table, 0.9]),
         "`plan --curve`": Job(["plan", table, "--runs", runs, "--curve"], ["curve", table, runs]),
         "`evaluate`": Job(["evaluate", table, "--plan", plan], ["evaluate", table, regression.seeds]),

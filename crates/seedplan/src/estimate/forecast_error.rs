@@ -101,8 +101,8 @@ impl Model {
         // Tests with one run may all be directed, and then they add nothing to that run.
         let loss_if_directed = (expected - raw) * share_with_one_run;
         let low = (expected - margin.max(loss_if_directed)).max(0.0);
-        let high =
-            (expected + margin + self.gain_from_common_points(error, plan)).min(self.total_weight()).max(expected);
+        let most_borrowed = self.gain_from_common_points(error, plan) * (1.0 + NINETY_PERCENT * BORROWED_ERROR);
+        let high = (expected + margin + most_borrowed).min(self.total_weight()).max(expected);
         Some([low, high])
     }
 

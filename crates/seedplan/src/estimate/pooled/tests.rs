@@ -230,6 +230,20 @@ fn a_run_that_does_not_declare_a_point_is_no_evidence_about_it() {
 }
 
 #[test]
+fn the_interval_allows_for_common_points_that_a_varied_test_has_yet_to_hit() {
+    // One test always hits all 100 points. Each of the other's three runs hits ten, `step` further on than the last.
+    let high_end = |step: usize| {
+        let broad = (0..30).flat_map(|seed| (0..100).map(move |point| format!("broad,{seed},p{point}\n")));
+        let narrow = (0..3).flat_map(|seed| (0..10).map(move |at| format!("narrow,{seed},p{}\n", seed * step + at)));
+        let table = String::from("test,seed,point\n") + &broad.chain(narrow).collect::<String>();
+        pooled(&table).interval(&[0, 30]).unwrap()[1]
+    };
+    // Thirty runs that each hit a random tenth cover 96 points.
+    assert!(high_end(10) >= 96.0, "{}", high_end(10));
+    assert!(high_end(0) < 15.0, "{}", high_end(0));
+}
+
+#[test]
 fn the_interval_holds_fresh_executions_even_when_points_come_in_bursts() {
     let design = Design::mixed();
     for burst in [1, 8] {
