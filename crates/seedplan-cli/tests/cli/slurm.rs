@@ -27,7 +27,7 @@ fn queue(state: &str) -> Vec<String> {
 fn outcomes_come_back_from_the_nodes() {
     let sandbox = on_cluster("a fail crash silent");
     sandbox.write("tests.txt", sandbox.read("tests.txt") + "it's$(odd)\n");
-    let answer = run(&sandbox, 1, "--executor slurm --runs 10 --max-runs 2 --jobs 6 --out o'ut%j");
+    let answer = run(&sandbox, 1, "--executor slurm --runs 10 --max-runs 2 --jobs 6 --allow-any-name --out o'ut%j");
     let outcomes: HashSet<_> = results(&answer, "test").into_iter().zip(results(&answer, "outcome")).collect();
     let wanted = [
         ("a", "passed"),
